@@ -1,0 +1,1 @@
+"""Pixels in, descriptions out."""

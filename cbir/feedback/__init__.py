@@ -1,0 +1,1 @@
+"""From marks to scores, and to the next questions."""

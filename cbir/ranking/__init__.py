@@ -1,0 +1,1 @@
+"""Distances between pictures as bags of regions."""
