@@ -1,0 +1,17 @@
+"""What the decoder accepts. Importing this loads no codec, so a rescan stays quick."""
+
+# Bump when the same file would give other pixels: stored features are then recomputed.
+VERSION = "1"
+
+MAX_PIXELS = 260_000_000
+MAX_FILE_BYTES = 2_000_000_000
+
+_PICTURES = (
+    "jpg jpeg jpe jfif mpo png apng webp avif avifs gif bmp tif tiff heic heif hif "
+    "jp2 j2k jpf jpx pbm pgm ppm pnm pfm psd jxl"
+)
+_CAMERA_RAW = (
+    "3fr arw cr2 cr3 crw dcr dng erf fff iiq kdc mef mos mrw nef nrw orf pef raf raw rw2 rwl "
+    "sr2 srf srw"
+)
+SUFFIXES = frozenset(f".{name}" for name in f"{_PICTURES} {_CAMERA_RAW}".split())
