@@ -1,0 +1,83 @@
+"""The pretrained models on offer, and the publishers' files that they are built from."""
+
+from dataclasses import dataclass
+
+from cbir.errors import CbirError
+
+# Raise this with any change to preprocessing, the graphs or their quantisation.
+RECIPE = 1
+
+
+@dataclass(frozen=True)
+class PublishedFile:
+    name: str
+    size: int
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    title: str
+    dimensions: int
+    has_text: bool
+    images_per_core_second: float
+    repository: str
+    revision: str
+    files: tuple[PublishedFile, ...]
+
+    @property
+    def download_bytes(self) -> int:
+        return sum(file.size for file in self.files)
+
+    @property
+    def version(self) -> str:
+        """Changes with anything that changes the vectors."""
+        return f"{self.revision[:8]}-{RECIPE}"
+
+
+MODELS = {
+    "dinov2": Model(
+        name="dinov2",
+        title="Search by subject",
+        dimensions=384,
+        has_text=False,
+        images_per_core_second=25,
+        repository="facebook/dinov2-small",
+        revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
+        files=(
+            PublishedFile(
+                "model.safetensors",
+                88_249_960,
+                "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
+            ),
+        ),
+    ),
+    "siglip2": Model(
+        name="siglip2",
+        title="Search by subject and by words",
+        dimensions=768,
+        has_text=True,
+        images_per_core_second=10,
+        repository="google/siglip2-base-patch16-224",
+        revision="75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+        files=(
+            PublishedFile(
+                "model.safetensors",
+                1_500_800_904,
+                "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b",
+            ),
+            PublishedFile(
+                "tokenizer.json",
+                34_363_039,
+                "cb9140fae3ac5122c972d37adf83e1248471a38147ad76f8215c8872c6fd8322",
+            ),
+        ),
+    ),
+}
+
+
+def find_model(name: str) -> Model:
+    if name not in MODELS:
+        raise CbirError(f"There is no model called {name!r}. Choose {' or '.join(MODELS)}.")
+    return MODELS[name]
