@@ -1,0 +1,106 @@
+"""The earth mover's distance between bags of regions (Rubner, Tomasi and Guibas, 2000).
+
+A signature is (regions, 1 + d): each row is a weight, then a descriptor. The ground distance
+is Euclidean and weights are scaled to sum to one, so the distance is a metric.
+"""
+
+import numpy as np
+
+_CHUNK = 8192
+_BATCH = 32
+_MAX_PIVOTS = 100_000
+_OPTIMAL = 1
+# Bounds are computed in float32; this share of the descriptors' length covers its rounding.
+_SLACK = 2e-3
+
+
+def split(signatures: np.ndarray, dtype: type = np.float64) -> tuple[np.ndarray, np.ndarray]:
+    """Weights (..., regions) that sum to one, and descriptors (..., regions, d)."""
+    signatures = np.asarray(signatures, dtype)
+    weights = signatures[..., 0]
+    return weights / weights.sum(-1, keepdims=True), signatures[..., 1:]
+
+
+def ground_costs(query: np.ndarray, descriptors: np.ndarray) -> np.ndarray:
+    """Distances (n, r, s) from r descriptors to each of n bags of s descriptors."""
+    from scipy.spatial.distance import cdist
+
+    costs = cdist(query, descriptors.reshape(-1, query.shape[1]))
+    return np.ascontiguousarray(costs.reshape(len(query), *descriptors.shape[:2]).swapaxes(0, 1))
+
+
+def transport(
+    supply: np.ndarray, demands: np.ndarray, costs: np.ndarray
+) -> list[tuple[np.ndarray, float]]:
+    """The cheapest plan and its cost, for one supply (r,), demands (n, s) and costs (n, r, s)."""
+    # `ot.emd2` spends nine tenths of its time on checks and conversions around this solver.
+    from ot.lp.emd_wrap import emd_c
+
+    solved = []
+    for demand, cost in zip(demands, costs, strict=True):
+        plan, total, _, _, status = emd_c(supply, demand, cost, _MAX_PIVOTS, 1)
+        if status != _OPTIMAL:
+            raise ArithmeticError(f"POT found no optimal transport plan (result code {status})")
+        solved.append((plan, total))
+    return solved
+
+
+def distances(query: np.ndarray, signatures: np.ndarray) -> np.ndarray:
+    """The exact distance (n,) from one signature to each of n."""
+    supply, sources = split(query)
+    found = np.empty(len(signatures))
+    for start in range(0, len(signatures), _CHUNK):
+        demands, sinks = split(signatures[start : start + _CHUNK])
+        solved = transport(supply, demands, ground_costs(sources, sinks))
+        found[start : start + _CHUNK] = [total for _, total in solved]
+    return found
+
+
+def lower_bounds(query: np.ndarray, signatures: np.ndarray) -> np.ndarray:
+    """Values (n,) that never exceed `distances`, at a small share of its cost.
+
+    Any feasible solution of the dual problem is a bound. We take each row's least cost, then
+    each column's least remainder, and the same the other way round.
+    """
+    supply, sources = split(query, np.float32)
+    # With pictures on the last axis, every step below works on long contiguous rows.
+    bags = np.ascontiguousarray(np.asarray(signatures, np.float32).transpose(1, 2, 0))
+    demands, sinks = bags[:, 0] / bags[:, 0].sum(0), bags[:, 1:]
+    own = (sources**2).sum(1)
+    costs = (-2 * sources) @ sinks
+    costs += np.einsum("sdn,sdn->sn", sinks, sinks)[:, None] + own[:, None]
+    np.sqrt(np.maximum(costs, 0, out=costs), out=costs)
+    out, back = costs.min(0), costs.min(1)
+    forward = supply @ out + (demands * (costs - out).min(1)).sum(0)
+    backward = (demands * back).sum(0) + supply @ (costs - back[:, None]).min(0)
+    return np.maximum(forward, backward) * (1 - _SLACK) - _SLACK * np.sqrt(own.max())
+
+
+def nearest(queries: np.ndarray, signatures: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """The k rows nearest to any of the queries (q, regions, 1 + d), and their distances.
+
+    The answer is that of solving every pair, with ties in row order.
+    """
+    rows, found = np.empty(0, np.intp), np.empty(0)
+    for start in range(0, len(signatures) if k > 0 else 0, _CHUNK):
+        chunk = np.asarray(signatures[start : start + _CHUNK], np.float32)
+        for query in queries:
+            bounds = lower_bounds(query, chunk)
+            waiting = np.argsort(bounds)
+            while True:
+                if len(rows) == k:
+                    waiting = waiting[bounds[waiting] <= found[-1]]
+                if not len(waiting):
+                    break
+                batch, waiting = np.split(waiting, [max(_BATCH, k - len(rows), k // 8)])
+                rows = np.concatenate([rows, start + batch])
+                found = np.concatenate([found, distances(query, chunk[batch])])
+                rows, found = _best(rows, found, k)
+    return rows, found
+
+
+def _best(rows: np.ndarray, found: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    order = np.lexsort((rows, found))
+    _, first = np.unique(rows[order], return_index=True)
+    order = order[np.sort(first)[:k]]
+    return rows[order], found[order]
