@@ -1,0 +1,24 @@
+"""Where cbir keeps its own files. None of them is ever inside a photo folder."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def home() -> Path:
+    return Path(os.environ.get("CBIR_HOME") or platformdirs.user_data_dir("cbir", appauthor=False))
+
+
+def indexes_dir() -> Path:
+    return home() / "indexes"
+
+
+def models_dir() -> Path:
+    return home() / "models"
+
+
+def sample_dir() -> Path:
+    """The demo pictures: inside the package in a wheel, beside it in a checkout."""
+    package = Path(__file__).resolve().parent
+    return package / "image_db" if (package / "image_db").is_dir() else package.parent / "image_db"
