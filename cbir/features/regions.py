@@ -2,13 +2,15 @@
 
 import numpy as np
 
+from cbir.features import sketch
+
 GRID = 16
 REGIONS = 8
-VERSION = "regions-1"
+VERSION = "regions-2"
 FIELDS: dict[str, tuple[int, ...]] = {
     "regions": (REGIONS, 5),
     "blocks": (4, GRID, GRID),
-    "sketch": (3, 8, 8),
+    "sketch": (sketch.SIZE,),
 }
 
 
@@ -26,7 +28,8 @@ def describe(lab: np.ndarray) -> dict[str, np.ndarray]:
         sizes = members.sum(1, keepdims=True)
         centres = points @ members / np.maximum(sizes, 1)
     regions = np.concatenate([sizes / GRID**2, centres], 1).mT
-    fields = {"regions": regions, "blocks": blocks, "sketch": _shrink(lab, 8)}
+    tones = lab * np.sqrt(np.maximum(light, 0))
+    fields = {"regions": regions, "blocks": blocks, "sketch": sketch.sketch(tones)}
     return {name: rows.astype(np.float16, order="C") for name, rows in fields.items()}
 
 

@@ -1,20 +1,105 @@
-"""Which pictures are the same picture."""
+"""Which pictures are the same picture. Sketches are float16 rows; `copies` tests a pair."""
 
 import numpy as np
+
+from cbir.ranking import copies
+
+_PASSES = 16
+_HASH_BITS = 20
+_BLOCK = 256
+_CHUNK = 16_384
+_LEADER_ROUNDS = 32
 
 
 def same(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Whether each of a sketches shows the same picture as each of b: bool (a, b)."""
-    a, b = np.asarray(first, np.float32), np.asarray(second, np.float32)
-    size = int(np.prod(a.shape[1:]))
-    poses = [np.rot90(x, turn, (2, 3)) for x in (a, a[..., ::-1]) for turn in range(4)]
-    dots = np.max([x.reshape(-1, size) @ b.reshape(-1, size).T for x in poses], 0)
-    return (a**2).sum((1, 2, 3))[:, None] + (b**2).sum((1, 2, 3)) - 2 * dots < 0.002
+    own, other = copies.keys(first), copies.keys(second).T
+    found = np.zeros((len(first), len(second)), bool)
+    for pose in copies.KEY_POSES:
+        found |= own[:, pose] @ other >= copies.LIKELY
+    pairs = np.flatnonzero(found)
+    found.flat[pairs] = _confirm(first, second, *np.divmod(pairs, max(len(second), 1)))
+    return found
 
 
 def group(sketches: np.ndarray) -> np.ndarray:
-    """A label (n,) for each picture, equal for copies: the first row of its group."""
-    labels = np.arange(len(sketches))
-    for start in range(0, len(sketches), 512):
-        labels[start : start + 512] = same(sketches[start : start + 512], sketches).argmax(1)
-    return labels
+    """A label (n,) for each picture, equal for copies: the first row of its group.
+
+    Each pass sorts the pictures by a random-hyperplane hash (Charikar, 2002) and looks for
+    copies among neighbours in that order, so the work grows as n log n.
+    """
+    count = len(sketches)
+    if not count:
+        return np.empty(0, np.intp)
+    keys = np.vstack([copies.keys(sketches[at : at + _CHUNK]) for at in range(0, count, _CHUNK)])
+    rng = np.random.default_rng(0)
+    labels = np.arange(count)
+    links, tried = np.empty((2, 0), np.intp), np.empty(0, np.int64)
+    for _ in range(_PASSES):
+        pairs = np.setdiff1d(_likely_pairs(keys, labels, rng), tried, assume_unique=True)
+        tried = np.concatenate([tried, pairs])
+        ends = np.array(np.divmod(pairs, count))
+        links = np.hstack([links, ends[:, _confirm(sketches, sketches, *ends)]])
+        labels = _components(links, count)
+    _, firsts, labels = np.unique(_leaders(sketches, links, rng), True, True)
+    return firsts[labels]
+
+
+def _confirm(
+    first: np.ndarray, second: np.ndarray, rows: np.ndarray, others: np.ndarray, leeway: float = 1
+) -> np.ndarray:
+    confirmed = np.empty(len(rows), bool)
+    for start in range(0, len(rows), _CHUNK):
+        part = slice(start, start + _CHUNK)
+        confirmed[part] = copies.confirm(first[rows[part]], second[others[part]], leeway)
+    return confirmed
+
+
+def _likely_pairs(keys: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each row with its likeliest copy in another group, coded as lower row * n + higher row."""
+    count, size = keys.shape
+    planes = rng.standard_normal((size, 1 + _HASH_BITS), np.float32)
+    # Copies agree on the pose that leans furthest along a random direction.
+    poses = (keys @ planes[np.argsort(copies.KEY_POSES), 0].T).argmax(1)
+    posed = np.empty_like(keys)
+    for pose, order in enumerate(copies.KEY_POSES):
+        posed[poses == pose] = keys[poses == pose].take(order, 1)
+    ranked = np.argsort((posed @ planes[:, 1:] > 0) @ (1 << np.arange(_HASH_BITS)), kind="stable")
+    pairs = []
+    for rows in np.split(ranked, range(rng.integers(1, _BLOCK), count, _BLOCK)):
+        cosines = posed[rows] @ posed[rows].T
+        cosines[labels[rows, None] == labels[rows]] = -1
+        likely = cosines.max(1) >= copies.LIKELY
+        own, other = rows[likely], rows[cosines[likely].argmax(1)]
+        pairs.append(np.minimum(own, other) * count + np.maximum(own, other))
+    return np.unique(np.concatenate(pairs))
+
+
+def _components(links: np.ndarray, count: int) -> np.ndarray:
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    graph = coo_array((np.ones(links.shape[1], bool), tuple(links)), (count, count))
+    return connected_components(graph, directed=False)[1]
+
+
+def _leaders(sketches: np.ndarray, links: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """For each row, the row that leads its group.
+
+    The frames of a slow film link into one chain whose ends have nothing in common. So the
+    best-linked picture of a component takes only those near it, and the rest try again.
+    """
+    count = len(sketches)
+    leaders = np.arange(count)
+    for _ in range(_LEADER_ROUNDS):
+        if not links.size:
+            break
+        members, degrees = np.unique(links, return_counts=True)
+        members = members[np.argsort(-degrees - rng.random(len(members)))]
+        _, firsts, components = np.unique(_components(links, count)[members], True, True)
+        chosen = members[firsts[components]]
+        # Two copies of one original may differ by both their edits.
+        near = _confirm(sketches, sketches, members, chosen, leeway=2)
+        leaders[members[near]] = chosen[near]
+        links = links[:, ~np.isin(links, members[near]).any(0)]
+    return leaders
