@@ -1,0 +1,92 @@
+"""A classifier that tunes its own C and kernel, on its training data alone."""
+
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from cbir.svm.base import FLOATS, Classifier
+from cbir.svm.core import solve
+from cbir.svm.kernels import Pairs, definite_gram, resolve
+from cbir.svm.labels import signed_targets, stratified_sample
+from cbir.svm.lssvm import LSSVMClassifier
+from cbir.svm.objectives import radius_margin, search_box, soft_accuracy, split_point
+from cbir.svm.tuners import TUNERS, Problem, Tuner
+from cbir.svm.validation import held_out_outputs
+
+
+class TunedClassifier(ClassifierMixin, BaseEstimator):
+    """Tune `estimator` (an LS-SVM by default) on at most `sample` points, then fit it on all.
+
+    `tuner` is a name in `TUNERS`, or a function like them. With `folds=None` a setting is scored
+    by the dense LS-SVM's closed-form leave-one-out, which suits every form of LS-SVM. Give a
+    number of folds to cross-validate the estimator itself. The result is `best_estimator_`.
+    """
+
+    def __init__(
+        self,
+        estimator: Classifier | None = None,
+        tuner: str | Tuner = "grid",
+        budget: int = 49,
+        folds: int | None = None,
+        sample: int = 2000,
+        random_state: int = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.tuner = tuner
+        self.budget = budget
+        self.folds = folds
+        self.sample = sample
+        self.random_state = random_state
+
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        points, labels = validate_data(self, X, y, dtype=FLOATS)
+        check_classification_targets(labels)
+        self.classes_, codes = np.unique(labels, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError("A classifier needs two classes or more, and got 1 class.")
+        tuner = TUNERS.get(self.tuner) if isinstance(self.tuner, str) else self.tuner
+        if tuner is None:
+            raise ValueError(f"There is no tuner {self.tuner!r}. Choose from {', '.join(TUNERS)}.")
+        model = LSSVMClassifier() if self.estimator is None else clone(self.estimator)
+        kernel = resolve(model.kernel, points)
+        rows = stratified_sample(codes, self.sample, np.random.default_rng(self.random_state))
+        sample, codes = points[rows].astype(np.float64), codes[rows]
+        pairs, targets = Pairs(sample, sample), signed_targets(codes, len(self.classes_))
+
+        def configured(point: np.ndarray) -> Classifier:
+            candidate, C = split_point(kernel, point)
+            return model.set_params(kernel=candidate, C=C)
+
+        def score(point: np.ndarray) -> float:
+            if self.folds:
+                outputs = held_out_outputs(configured(point), sample, codes, self.folds)
+            else:
+                candidate, C = split_point(kernel, point)
+                outputs = solve(definite_gram(candidate, pairs), targets, 1 / C).leave_one_out()
+            return soft_accuracy(outputs, codes)
+
+        def bound(point: np.ndarray) -> float:
+            candidate, C = split_point(kernel, point)
+            return radius_margin(definite_gram(candidate, pairs), targets, C)
+
+        self.tuned_ = tuner(
+            Problem(score, search_box(kernel), bound), self.budget, self.random_state
+        )
+        self.best_estimator_ = configured(self.tuned_.point).fit(points, labels)
+        return self
+
+    def decision_function(self, X: ArrayLike) -> np.ndarray:
+        points = self._checked(X)
+        return self.best_estimator_.decision_function(points)
+
+    def predict(self, X: ArrayLike) -> np.ndarray:
+        points = self._checked(X)
+        return self.best_estimator_.predict(points)
+
+    def _checked(self, X: ArrayLike) -> np.ndarray:
+        check_is_fitted(self)
+        return validate_data(self, X, dtype=FLOATS, reset=False)
