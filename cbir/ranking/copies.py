@@ -80,7 +80,10 @@ def _excess(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     edits = _edits(mean)
     change = _inner((b - a)[:, :_CELLS].reshape(mean.shape))
     gram = (edits @ edits.mT).astype(np.float64)
-    gram += np.eye(edits.shape[1]) * (1e-3 * gram + 1e-7)
+    ridge = 1e-3 * np.einsum("nii->ni", gram) + 1e-7
+    # Stripes say nothing of a motion along them: a shared ridge keeps it near zero.
+    ridge[:, :4] = 4 * ridge[:, :4].mean(1, keepdims=True)
+    gram += ridge[:, None] * np.eye(edits.shape[1])
     amounts = np.linalg.solve(gram, edits @ change[..., None]).astype(np.float32).mT
     moved = (amounts[..., :4] @ edits[:, :4])[:, 0]
     toned = (amounts[..., 4:] @ edits[:, 4:])[:, 0]
@@ -89,15 +92,15 @@ def _excess(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     slope = np.abs(edits[:, :2]).sum(1).mean(1) / _SIDE
     # Some tone curve maps any plain ramp to any other, so only detail earns that freedom.
     trust = np.minimum(_size(edits[:, -1]) / 0.04, 1)
-    noise = 0.0008 + np.minimum(0.2 * slope, 0.007 + 0.03 * slope)
+    noise = 0.0008 + np.minimum(0.13 * slope, 0.007 + 0.03 * slope)
     tints = a[:, _CELLS:], b[:, _CELLS:]
     vividness = (_size(tints[0]) + _size(tints[1])) / 2
     ratios = [
-        unexplained / (noise + 0.4 * _size(moved) + 0.5 * _size(toned) * trust),
+        unexplained / (noise + 0.55 * _size(moved) + 0.6 * _size(toned) * trust),
         zoom.max(1) / _MAX_ZOOM,
         (shift - zoom).max(1) / _MAX_PAN,
         _size(toned) / (0.002 + 0.2 * trust),
-        _size(tints[0] - tints[1]) / (0.001 + trust * (0.009 + 0.3 * vividness)),
+        _size(tints[0] - tints[1]) / (0.001 + trust * (0.011 + 0.3 * vividness)),
     ]
     return np.max(ratios, 0)
 
