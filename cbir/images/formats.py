@@ -1,10 +1,12 @@
 """What the decoder accepts. Importing this loads no codec, so a rescan stays quick."""
 
 # Bump when the same file would give other pixels: stored features are then recomputed.
-VERSION = "1"
+VERSION = "2"
 
 MAX_PIXELS = 260_000_000
 MAX_FILE_BYTES = 2_000_000_000
+# For decoding one picture. Only codecs that hold several copies of a huge picture reach it.
+MAX_MEMORY = 1_750_000_000
 
 _PICTURES = (
     "jpg jpeg jpe jfif mpo png apng webp avif avifs gif bmp tif tiff heic heif hif "

@@ -1,0 +1,97 @@
+"""HEIC and AVIF, which share one container."""
+
+import io
+import re
+from dataclasses import replace
+from typing import IO
+
+from cbir.images.boxes import find_box
+from cbir.images.metadata import read_metadata, turned_size
+from cbir.images.request import Request, Stored
+from cbir.images.shrink import shrink
+
+# EXIF orientations by mirror axis, then by quarter turns anticlockwise.
+_ORIENTATIONS = {None: (1, 8, 3, 6), 0: (4, 5, 2, 7), 1: (2, 7, 4, 5)}
+_LARGEST_HEADER = 4_000_000
+
+
+def read_heic(file: IO[bytes], length: int, request: Request) -> Stored:
+    from pillow_heif import HeifImageFile
+
+    header = _read_header(file, length)
+    # libheif would decode a file that was cut short, with green in place of the missing tiles.
+    if _end_of_data(header) > length:
+        raise EOFError
+    file.seek(0)
+    image = HeifImageFile(file)
+    # libheif turns the picture itself. `shrink` undoes the turn and the decoder makes it again,
+    # so a wrong guess at it can change the pixel hash but not the picture.
+    applied = _orientation(header)
+    size = turned_size(image.size, applied)
+    request.admit(size, 0)
+    image.draft(None, (request.shortest, request.shortest))
+    request.admit(image.size, _heic_bytes_per_pixel(image.info, image.mode), 2 * length)
+    image.load()
+    pixels = shrink(image, request.factor(image.size), applied)
+    return Stored(pixels, size, "heic", replace(read_metadata(image), orientation=applied))
+
+
+def _heic_bytes_per_pixel(info: dict, mode: str) -> float:
+    return 7.2
+
+
+def read_avif(file: IO[bytes], length: int, request: Request) -> Stored:
+    from PIL.AvifImagePlugin import AvifImageFile
+
+    image = AvifImageFile(file)
+    request.admit(image.size, 8.5, 2 * length)
+    image.load()
+    metadata = read_metadata(image)
+    # Pillow does not pass on a colour space that is given by number.
+    if nclx := re.search(rb"colrnclx\0(.)\0(.)", _read_header(file, length), re.DOTALL):
+        metadata = replace(metadata, cicp=(nclx[1][0], nclx[2][0]))
+    return Stored(shrink(image, request.factor(image.size)), image.size, "avif", metadata)
+
+
+def _read_header(file: IO[bytes], length: int) -> bytes:
+    """The boxes that describe the pictures."""
+    start, end = find_box(file, 0, length, b"meta", b"moov")
+    if end > length:
+        raise EOFError
+    file.seek(start)
+    return file.read(min(end - start, _LARGEST_HEADER))
+
+
+def _orientation(header: bytes) -> int:
+    turn = re.search(rb"\0\0\0\x09irot([\0-\3])", header)
+    mirror = re.search(rb"\0\0\0\x09imir([\0\1])", header)
+    return _ORIENTATIONS[mirror[1][0] if mirror else None][turn[1][0] if turn else 0]
+
+
+def _end_of_data(header: bytes) -> int:
+    """How long the file must be to hold every item in its table of locations."""
+    table = io.BytesIO(header)
+
+    def number(size: int) -> int:
+        data = table.read(size)
+        if len(data) < size:
+            raise EOFError
+        return int.from_bytes(data)
+
+    table.seek(find_box(table, 4, len(header), b"iloc")[0])
+    version = number(4) >> 24
+    offset_size, length_size = divmod(number(1), 16)
+    base_size, index_size = divmod(number(1), 16)
+    count_size = 4 if version == 2 else 2
+    end = 0
+    for _ in range(number(count_size)):
+        number(count_size)  # the item's id
+        in_file = version == 0 or number(2) % 16 == 0
+        number(2)  # data reference
+        base, extents = number(base_size), number(2)
+        for _ in range(extents if offset_size or length_size else 0):
+            number(index_size if version else 0)
+            last = base + number(offset_size) + number(length_size)
+            if in_file:
+                end = max(end, last)
+    return end

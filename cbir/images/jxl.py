@@ -1,0 +1,65 @@
+"""JPEG XL, through the optional plug-in."""
+
+from dataclasses import replace
+from typing import IO
+
+from cbir.images.boxes import find_box
+from cbir.images.errors import UnreadableImageError
+from cbir.images.metadata import read_metadata
+from cbir.images.request import Request, Size, Stored
+from cbir.images.shrink import shrink
+
+_SIGNATURE = b"\xff\x0a"
+_RATIOS = ((1, 1), (12, 10), (4, 3), (3, 2), (16, 9), (5, 4), (2, 1))
+
+
+def read_jxl(file: IO[bytes], length: int, request: Request) -> Stored:
+    try:
+        from pillow_jxl.JpegXLImagePlugin import JXLImageFile
+    except ImportError:
+        raise UnreadableImageError(
+            "JPEG XL needs an extra: pip install pillow-jxl-plugin "
+            "(in a checkout: uv sync --extra jxl)"
+        ) from None
+
+    # The plug-in decodes as it opens, so the limits need a header read of our own.
+    size, applied = _read_header(file, length)
+    request.admit(size, 12, 2 * length)
+    file.seek(0)
+    image = JXLImageFile(file)
+    image.load()
+    metadata = read_metadata(image)
+    if image.jpeg:
+        # The plug-in rebuilt the original JPEG, which is not turned yet.
+        applied = 1
+    elif applied != 1:
+        metadata = replace(metadata, orientation=applied)
+    return Stored(shrink(image, request.factor(size), applied), size, "jxl", metadata)
+
+
+def _read_header(file: IO[bytes], length: int) -> tuple[Size, int]:
+    """The stored size and the orientation (SizeHeader and ImageMetadata in ISO/IEC 18181-1)."""
+    if file.read(2) != _SIGNATURE:
+        file.seek(find_box(file, 0, length, b"jxlc", b"jxlp")[0])
+        # In a `jxlp` box, four bytes of numbering come first.
+        if file.read(2) != _SIGNATURE:
+            file.read(4)
+    stream = int.from_bytes(file.read(16), "little")
+
+    def bits(count: int) -> int:
+        nonlocal stream
+        stream, value = divmod(stream, 1 << count)
+        return value
+
+    def dimension() -> int:
+        return 8 * (bits(5) + 1) if in_eighths else bits((9, 13, 18, 30)[bits(2)]) + 1
+
+    in_eighths = bits(1)
+    height = dimension()
+    if ratio := bits(3):
+        across, down = _RATIOS[ratio - 1]
+        width = height * across // down
+    else:
+        width = dimension()
+    has_extra_fields = not bits(1) and bits(1)
+    return (width, height), bits(3) + 1 if has_extra_fields else 1
