@@ -1,5 +1,10 @@
-"""Pretrained models: unit vectors for pictures and words, on ONNX Runtime."""
+"""Pretrained models: unit vectors for pictures and words, on ONNX Runtime.
 
+Importing this is quick: the heavy libraries load when a model is first built or run.
+"""
+
+from cbir.features.models.cache import is_ready, prepare
 from cbir.features.models.catalogue import MODELS, Model, find_model
+from cbir.features.models.embed import embed_images, embed_text
 
-__all__ = ["MODELS", "Model", "find_model"]
+__all__ = ["MODELS", "Model", "embed_images", "embed_text", "find_model", "is_ready", "prepare"]

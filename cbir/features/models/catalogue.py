@@ -7,6 +7,15 @@ from cbir.errors import CbirError
 # Raise this with any change to preprocessing, the graphs or their quantisation.
 RECIPE = 1
 
+SIDE = 224  # of the square that every image tower sees
+TEXT_TOKENS = 64  # SigLIP 2 was trained on phrases padded to exactly this length
+
+WEIGHTS = "model.safetensors"
+TOKENIZER = "tokenizer.json"
+IMAGE_GRAPH = "image.onnx"
+TEXT_GRAPH = "text.onnx"
+WORD_VECTORS = "words.npy"
+
 
 @dataclass(frozen=True)
 class PublishedFile:
@@ -31,6 +40,11 @@ class Model:
         return sum(file.size for file in self.files)
 
     @property
+    def built_files(self) -> tuple[str, ...]:
+        text = (TEXT_GRAPH, WORD_VECTORS, TOKENIZER) if self.has_text else ()
+        return (IMAGE_GRAPH, *text)
+
+    @property
     def version(self) -> str:
         """Changes with anything that changes the vectors."""
         return f"{self.revision[:8]}-{RECIPE}"
@@ -42,12 +56,12 @@ MODELS = {
         title="Search by subject",
         dimensions=384,
         has_text=False,
-        images_per_core_second=25,
+        images_per_core_second=30,
         repository="facebook/dinov2-small",
         revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
         files=(
             PublishedFile(
-                "model.safetensors",
+                WEIGHTS,
                 88_249_960,
                 "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1",
             ),
@@ -58,17 +72,17 @@ MODELS = {
         title="Search by subject and by words",
         dimensions=768,
         has_text=True,
-        images_per_core_second=10,
+        images_per_core_second=13,
         repository="google/siglip2-base-patch16-224",
         revision="75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
         files=(
             PublishedFile(
-                "model.safetensors",
+                WEIGHTS,
                 1_500_800_904,
                 "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b",
             ),
             PublishedFile(
-                "tokenizer.json",
+                TOKENIZER,
                 34_363_039,
                 "cb9140fae3ac5122c972d37adf83e1248471a38147ad76f8215c8872c6fd8322",
             ),
