@@ -27,6 +27,8 @@ class Source:
     narrowest: int
     # The part worth showing (left, top, right, bottom), if not the whole.
     region: tuple[int, int, int, int] | None = None
+    # A point that every crop holds well inside it, so that nobody loses their head.
+    face: tuple[int, int] | None = None
     # Mid-tone for a grey original. Close to other classes' colours, so colour alone won't do.
     tint: str | None = None
     # The largest tilt in degrees.
@@ -35,14 +37,14 @@ class Source:
 
 
 SOURCES = {
-    "astronaut": Source("astronaut.png", 230),
+    "astronaut": Source("astronaut.png", 210, face=(225, 115)),
     "brick": Source("brick.png", 230, tint="#b4643c", tilt=90),
     "cat": Source("chelsea.png", 200),
     "coffee": Source("coffee.png", 220),
     "galaxies": Source("hubble_deep_field.jpg", 240, tilt=90),
     "grass": Source("grass.png", 200, tint="#84884a", tilt=90, quality=55),
     "gravel": Source("gravel.png", 200, tint="#98795c", tilt=90, quality=62),
-    "photographer": Source("camera.png", 230, region=(0, 30, 512, 512), tint="#8c7864"),
+    "photographer": Source("camera.png", 210, face=(225, 140), tint="#8c7864"),
     "retina": Source("retina.jpg", 380, region=(130, 220, 1250, 1190), tilt=45),
     "rocket": Source("rocket.jpg", 250, tilt=6),
 }
@@ -64,8 +66,10 @@ def choose_views(photo: Image.Image, source: Source, rng: np.random.Generator) -
         width = math.exp(rng.uniform(math.log(source.narrowest), math.log(photo.width)))
         angle = math.radians(rng.uniform(-source.tilt, source.tilt))
         turn = [[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]]
-        corners = width * shape @ turn + rng.uniform(0, photo.size)
-        if (corners >= 0).all() and (corners <= photo.size).all():
+        centre = rng.uniform(0, photo.size)
+        corners = width * shape @ turn + centre
+        framed = source.face is None or (abs(centre - source.face) < 0.68 * width * shape[2]).all()
+        if framed and (corners >= 0).all() and (corners <= photo.size).all():
             candidates.append(corners)
     views = np.array(candidates)
     widths = np.linalg.norm(views[:, 3] - views[:, 0], axis=1)
