@@ -59,12 +59,13 @@ class ActiveSVC(DAGSVC):
 class ReducedSVC(DAGSVC):
     """RS-C-SVC: train on each point's nearest neighbour of each other class, in kernel space.
 
-    A point is noise if other classes are the majority among the points at least 0.8 times as
-    similar to it as its nearest opponent (similarity is 1 / distance).
+    A point is noise if another class outnumbers its own among the points at least 0.8 times
+    as similar to it as its nearest opponent (similarity is 1 / distance).
 
     The article finds the neighbours, trains on those that are not noise, and adds the noise to
-    the decision function with multiplier C; `published=True` does that. By default we remove the
-    noise first and leave it out, which measures far better. `trained_on_` lists the rows used.
+    the decision function with multiplier C; `published=True` does that. Nothing then balances
+    the noise, and accuracy collapses. So by default we remove the noise first, leave it out, and
+    take back any other point that the machine gets wrong. `trained_on_` lists the rows used.
     """
 
     def __init__(
@@ -86,6 +87,15 @@ class ReducedSVC(DAGSVC):
             self.support_ = np.append(self.support_, extra)
             self.support_vectors_, self._support_codes = X[self.support_], codes[self.support_]
             self.dual_coef_ = np.concatenate([self.dual_coef_, multipliers])
+            return
+        while len(unused := np.setdiff1d(pool, self.trained_on_)):
+            lead = margins(self._outputs(X[unused]), codes[unused])
+            if lead.min() >= 0:
+                break
+            # A few at a time: the worst misses usually put the others right.
+            worst = np.argsort(lead)[: min(np.sum(lead < 0), len(self.trained_on_) // 10 + 1)]
+            self.trained_on_ = np.union1d(self.trained_on_, unused[worst])
+            self._train_on(X, codes, self.trained_on_)
 
 
 def _without(noise: np.ndarray, codes: np.ndarray, rows: np.ndarray) -> np.ndarray:
