@@ -1,39 +1,58 @@
-"""A picture as a grid of blocks, a weighted bag of regions, and a sketch for finding copies."""
+"""A picture as a grid of blocks, a weighted bag of regions, and a sketch for finding copies.
+
+- "regions": a row for each region: its weight, then the mean descriptor of its blocks.
+- "blocks": planes of lightness, two opponent colours, edge energy and edge direction, and last
+  a plane with the number of each block's region.
+- "sketch": see `cbir.features.sketch`.
+"""
 
 import numpy as np
 
-from cbir.features import sketch
+from cbir.features import blocks, sketch
+from cbir.features.blocks import GRID
 
-GRID = 16
 REGIONS = 8
-VERSION = "regions-2"
+VERSION = "regions-3"
+_PLANES = 5
 FIELDS: dict[str, tuple[int, ...]] = {
-    "regions": (REGIONS, 5),
-    "blocks": (4, GRID, GRID),
+    "regions": (REGIONS, 1 + blocks.SIZE),
+    "blocks": (_PLANES + 1, GRID, GRID),
     "sketch": (sketch.SIZE,),
 }
+
+_ROWS, _COLUMNS = (np.indices((GRID, GRID), np.float32).reshape(2, -1) + 0.5) * 2 / GRID - 1
+# Photographers put the subject near the middle.
+_IMPORTANCE = np.exp(-(_ROWS**2 + _COLUMNS**2))
+_SEEDS = np.ravel_multi_index(([1, 1, 4, 5, 6, 7, 10, 10], [2, 9, 6, 1, 10, 5, 2, 9]), (GRID, GRID))
 
 
 def describe(lab: np.ndarray) -> dict[str, np.ndarray]:
     """Turn Oklab planes (n, 3, side, side) into float16 arrays with the rows of `FIELDS`."""
-    light = lab[:, :1]
-    edges = np.abs(light - np.roll(light, 1, 2)) + np.abs(light - np.roll(light, 1, 3))
-    blocks = np.concatenate([_shrink(lab, GRID), np.sqrt(_shrink(edges, GRID))], 1)
-    blocks[:, 1:3] *= 3
-    points = blocks.reshape(len(lab), 4, -1)
-    centres = points[:, :, 18::31]
-    for _ in range(4):
-        gaps = (centres**2).sum(1)[:, :, None] - 2 * centres.mT @ points
-        members = (gaps.argmin(1)[:, :, None] == np.arange(REGIONS)).astype(np.float32)
-        sizes = members.sum(1, keepdims=True)
-        centres = points @ members / np.maximum(sizes, 1)
-    regions = np.concatenate([sizes / GRID**2, centres], 1).mT
-    tones = lab * np.sqrt(np.maximum(light, 0))
-    fields = {"regions": regions, "blocks": blocks, "sketch": sketch.sketch(tones)}
+    count = len(lab)
+    # Oklab magnifies the noise in shadows. This is close to the scale that JPEG rounds on.
+    tones = lab * np.sqrt(np.maximum(lab[:, :1], 0))
+    described = blocks.blocks(lab, tones).reshape(count, blocks.SIZE, GRID**2)
+    labels = _segment(described[:, :4])
+    members = (labels[:, None] == np.arange(REGIONS)[:, None]) * _IMPORTANCE
+    weights = members.sum(2, keepdims=True)
+    means = members @ described.mT / np.maximum(weights, 1e-6)
+    planes = np.concatenate([described[:, :_PLANES], labels[:, None]], 1, dtype=np.float32)
+    fields = {
+        "regions": np.concatenate([weights / _IMPORTANCE.sum(), means], 2),
+        "blocks": planes.reshape(count, *FIELDS["blocks"]),
+        "sketch": sketch.sketch(tones),
+    }
     return {name: rows.astype(np.float16, order="C") for name, rows in fields.items()}
 
 
-def _shrink(planes: np.ndarray, side: int) -> np.ndarray:
-    step = planes.shape[-1] // side
-    pool = np.repeat(np.eye(side, dtype=np.float32), step, 0) / step
-    return pool.T @ planes @ pool
+def _segment(points: np.ndarray) -> np.ndarray:
+    """Cluster each picture's blocks (n, d, blocks) by k-means from fixed seeds: (n, blocks)."""
+    heights = np.broadcast_to(0.4 * _ROWS, (len(points), 1, GRID**2))
+    points = np.concatenate([points, heights], 1)
+    centres = points.take(_SEEDS, 2)
+    for _ in range(4):
+        labels = ((centres**2).sum(1)[:, None] - 2 * points.mT @ centres).argmin(2)
+        members = (labels[..., None] == np.arange(REGIONS)).astype(np.float32)
+        sizes = members.sum(1, keepdims=True)
+        centres = np.where(sizes > 0, points @ members / np.maximum(sizes, 1), centres)
+    return labels

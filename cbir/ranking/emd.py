@@ -56,24 +56,34 @@ def distances(query: np.ndarray, signatures: np.ndarray) -> np.ndarray:
     return found
 
 
+def rough_costs(
+    query: np.ndarray, signatures: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """In float32: the supply (r,), the demands (s, n) and the ground distances (s, r, n).
+
+    With pictures on the last axis, what follows works on long contiguous rows.
+    """
+    supply, sources = split(query, np.float32)
+    bags = np.asarray(signatures, np.float32)
+    demands, sinks = np.ascontiguousarray(bags[..., 0].T), bags[..., 1:].transpose(1, 2, 0)
+    costs = (-2 * sources) @ sinks
+    costs += np.einsum("sdn,sdn->sn", sinks, sinks, order="C")[:, None]
+    costs += (sources**2).sum(1, keepdims=True)
+    return supply, demands / demands.sum(0), np.sqrt(np.maximum(costs, 0, out=costs), out=costs)
+
+
 def lower_bounds(query: np.ndarray, signatures: np.ndarray) -> np.ndarray:
     """Values (n,) that never exceed `distances`, at a small share of its cost.
 
     Any feasible solution of the dual problem is a bound. We take each row's least cost, then
     each column's least remainder, and the same the other way round.
     """
-    supply, sources = split(query, np.float32)
-    # With pictures on the last axis, every step below works on long contiguous rows.
-    bags = np.ascontiguousarray(np.asarray(signatures, np.float32).transpose(1, 2, 0))
-    demands, sinks = bags[:, 0] / bags[:, 0].sum(0), bags[:, 1:]
-    own = (sources**2).sum(1)
-    costs = (-2 * sources) @ sinks
-    costs += np.einsum("sdn,sdn->sn", sinks, sinks)[:, None] + own[:, None]
-    np.sqrt(np.maximum(costs, 0, out=costs), out=costs)
+    supply, demands, costs = rough_costs(query, signatures)
     out, back = costs.min(0), costs.min(1)
     forward = supply @ out + (demands * (costs - out).min(1)).sum(0)
     backward = (demands * back).sum(0) + supply @ (costs - back[:, None]).min(0)
-    return np.maximum(forward, backward) * (1 - _SLACK) - _SLACK * np.sqrt(own.max())
+    longest = np.linalg.norm(split(query)[1], axis=1).max()
+    return np.maximum(forward, backward) * (1 - _SLACK) - _SLACK * longest
 
 
 def nearest(queries: np.ndarray, signatures: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:

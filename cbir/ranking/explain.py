@@ -46,13 +46,8 @@ def explain(
         for i, j in np.argwhere(plan > 1e-9)
     ]
     return Explanation(
-        _labels(query_regions, query_blocks),
-        _labels(hit_regions, hit_blocks),
+        query_blocks[-1].astype(int),
+        hit_blocks[-1].astype(int),
         tuple(sorted(flows, key=lambda flow: -flow.mass)),
         distance,
     )
-
-
-def _labels(regions: np.ndarray, blocks: np.ndarray) -> np.ndarray:
-    centres = np.asarray(regions[:, 1:, None, None], np.float32)
-    return ((centres - blocks) ** 2).sum(1).argmin(0)
