@@ -7,7 +7,7 @@ from cbir.svm.base import Classifier, Machine, Regressor
 from cbir.svm.core import conjugate_gradient, solve
 from cbir.svm.kernels import KernelLike, Pairs, blocks, definite_gram, expand
 from cbir.svm.labels import margins, stratified_sample, winners
-from cbir.svm.nystrom import FeatureMap, PrimalSystem, entropy_prototypes
+from cbir.svm.nystrom import entropy_prototypes, margin_prototypes, solve_on
 
 
 class _ConjugateGradient(Machine):
@@ -59,26 +59,29 @@ class FixedSizeMachine(Machine):
         self.prototypes = prototypes
         self.random_state = random_state
 
-    def _feature_map(self, X: np.ndarray) -> FeatureMap:
+    def _prototypes(self, X: np.ndarray, targets: np.ndarray) -> np.ndarray:
         if self.prototypes < 1:
             raise ValueError(f"prototypes must be at least 1, not {self.prototypes}.")
         rng = np.random.default_rng(self.random_state)
-        rows = entropy_prototypes(self.kernel_, X, self.prototypes, rng)
-        return FeatureMap.on(self.kernel_, X[rows])
+        if isinstance(self, Classifier):
+            return X[margin_prototypes(self.kernel_, X, targets, 1 / self.C, self.prototypes, rng)]
+        return X[entropy_prototypes(self.kernel_, X, self.prototypes, rng)]
 
     def _train(self, X: np.ndarray, targets: np.ndarray) -> None:
-        system = PrimalSystem(self._feature_map(X), 1 / self.C, targets.shape[1:])
-        system.add(X, targets)
+        system = solve_on(self.kernel_, self._prototypes(X, targets), X, targets, 1 / self.C)
         self.support_vectors_ = system.features.prototypes
         self.dual_coef_, self.intercept_ = system.alpha, system.bias
 
 
 class FixedSizeLSSVMClassifier(FixedSizeMachine, Classifier):
-    """An LS-SVM on Nystrom features of at most `prototypes` points, chosen by entropy."""
+    """An LS-SVM on Nystrom features of at most `prototypes` points.
+
+    The book chooses them all by entropy. We choose a quarter so, and the rest by margin.
+    """
 
 
 class FixedSizeLSSVMRegressor(FixedSizeMachine, Regressor):
-    """The multi-output regression form of `FixedSizeLSSVMClassifier`."""
+    """The multi-output regression form, with every prototype chosen by entropy."""
 
 
 class LSSVMCommittee(Classifier):

@@ -9,7 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import blas, cho_solve, cholesky, lapack, solve_triangular
 
-from cbir.svm.kernels import Kernel, blocks
+from cbir.svm.kernels import Kernel, blocks, expand
+from cbir.svm.labels import margins, winners
 
 
 def entropy_prototypes(
@@ -102,3 +103,35 @@ class PrimalSystem:
         whitened = solve_triangular(self._factor, mapped.T, lower=True, check_finite=False)
         leverage = np.einsum("ij,ij->j", whitened, whitened)
         return targets - ((targets - mapped @ self._weights).T / (1 - leverage)).T
+
+
+def solve_on(
+    kernel: Kernel, prototypes: np.ndarray, X: np.ndarray, targets: np.ndarray, ridge: float
+) -> PrimalSystem:
+    """Train on all of X, with the features that the prototypes span."""
+    system = PrimalSystem(FeatureMap.on(kernel, prototypes), ridge, targets.shape[1:])
+    system.add(X, targets)
+    return system
+
+
+def margin_prototypes(
+    kernel: Kernel,
+    X: np.ndarray,
+    targets: np.ndarray,
+    ridge: float,
+    count: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Prototypes for classification: a quarter by entropy, then twice doubled with the points
+    that the model so far classifies worst. Entropy alone spends most of them far from any border.
+    """
+    if count >= len(X):
+        return np.arange(len(X))
+    rows = entropy_prototypes(kernel, X, max(count // 4, 1), rng)
+    for size in (max(count // 2, 1), count):
+        system = solve_on(kernel, X[rows], X, targets, ridge)
+        outputs = expand(kernel, X, system.features.prototypes, system.alpha) + system.bias
+        lead = margins(outputs, winners(targets))
+        lead[rows] = np.inf
+        rows = np.append(rows, np.argsort(lead)[: size - len(rows)])
+    return rows

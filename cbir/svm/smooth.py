@@ -6,6 +6,7 @@ from scipy.special import expit
 
 from cbir.svm.base import Classifier
 from cbir.svm.large import FixedSizeMachine
+from cbir.svm.nystrom import FeatureMap
 
 # The smooth plus function is within log(2) / SHARPNESS of max(x, 0).
 SHARPNESS = 100.0
@@ -16,11 +17,11 @@ class SmoothSVC(FixedSizeMachine, Classifier):
     """The squared hinge through a smooth plus function, by Newton steps with an Armijo search.
 
     Many classes are one against the rest. The paper penalises the multipliers' length; we work on
-    Nystrom features, so the penalty is the usual margin and C means what it does in `LSSVM`.
+    Nystrom features, so the penalty is the usual margin and C means what it does in an LS-SVM.
     """
 
     def _train(self, X: np.ndarray, targets: np.ndarray) -> None:
-        features = self._feature_map(X)
+        features = FeatureMap.on(self.kernel_, self._prototypes(X, targets))
         mapped = features(X)
         columns = targets.reshape(len(X), -1).T
         weights = np.column_stack([_newton(mapped, signs, self.C) for signs in columns])

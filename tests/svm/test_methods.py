@@ -118,6 +118,14 @@ def test_reduction_keeps_the_accuracy_on_half_the_points(name):
     assert model.score(points[500:], labels[500:]) > full.score(points[500:], labels[500:]) - 0.03
 
 
+def test_a_few_prototypes_classify_like_the_dense_solve():
+    points, labels = make_moons(1000, noise=0.2, random_state=0)
+    few = svm.FixedSizeLSSVMClassifier(svm.RBF(1), prototypes=40).fit(points, labels)
+    dense = svm.LSSVMClassifier(svm.RBF(1)).fit(points, labels)
+    assert len(few.support_vectors_) <= 40
+    assert few.score(points, dense.predict(points)) > 0.99
+
+
 def test_published_reduction_gives_noise_the_multiplier_c():
     points = np.array([[0.0], [0.1], [0.2], [0.3], [0.15], [2], [2.1], [1.5]])
     model = svm.ReducedSVC(KERNEL, C=3, published=True).fit(points, [0, 0, 0, 0, 1, 1, 1, 0])
