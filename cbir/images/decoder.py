@@ -101,7 +101,8 @@ def _explained(subject: str) -> Iterator[None]:
         raise UnreadableImageError(f"there is not enough memory to decode the {subject}") from error
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise UnreadableImageError(
-            f"the {subject} has more pixels than Pillow's limit for this format; "
+            f"the {subject} is over Pillow's limit of "
+            f"{2 * (Image.MAX_IMAGE_PIXELS or 0) / 1e6:.0f} megapixels for this format; "
             "save a JPEG or a smaller copy"
         ) from error
     except Exception as error:
@@ -112,7 +113,7 @@ def _explained(subject: str) -> Iterator[None]:
             reason = f"the {subject} is cut short or damaged; copy it again"
         else:
             reason = (
-                f"the {subject} is damaged, or of a kind that is not supported; "
+                f"the {subject} is damaged, cut short or of a kind that is not supported; "
                 "copy it again, or save it anew from a program that opens it"
             )
         raise UnreadableImageError(reason) from error

@@ -13,12 +13,14 @@ from cbir.images.shrink import shrink
 # EXIF orientations by mirror axis, then by quarter turns anticlockwise.
 _ORIENTATIONS = {None: (1, 8, 3, 6), 0: (4, 5, 2, 7), 1: (2, 7, 4, 5)}
 _LARGEST_HEADER = 4_000_000
+# Flags in the AV1 codec configuration.
+_DEEP, _HALF_CHROMA_ROWS = 0x40, 0x04
 
 
 def read_heic(file: IO[bytes], length: int, request: Request) -> Stored:
     from pillow_heif import HeifImageFile
 
-    header = _read_header(file, length)
+    header = _read_header(file, length, request)
     # libheif would decode a file that was cut short, with green in place of the missing tiles.
     if _end_of_data(header) > length:
         raise EOFError
@@ -28,7 +30,6 @@ def read_heic(file: IO[bytes], length: int, request: Request) -> Stored:
     # so a wrong guess at it can change the pixel hash but not the picture.
     applied = _orientation(header)
     size = turned_size(image.size, applied)
-    request.admit(size, 0)
     image.draft(None, (request.shortest, request.shortest))
     request.admit(image.size, _heic_bytes_per_pixel(image.info, image.mode), 2 * length)
     image.load()
@@ -37,29 +38,45 @@ def read_heic(file: IO[bytes], length: int, request: Request) -> Stored:
 
 
 def _heic_bytes_per_pixel(info: dict, mode: str) -> float:
-    return 7.2
+    """Measured: libheif converts deep or finely sampled colour through full-size planes."""
+    colour = 15.5 if info["bit_depth"] > 8 else 7.3 if info.get("chroma", 420) == 420 else 9.5
+    return colour * (1.75 if mode[-1] in "Aa" else 1)
 
 
 def read_avif(file: IO[bytes], length: int, request: Request) -> Stored:
     from PIL.AvifImagePlugin import AvifImageFile
 
+    header = _read_header(file, length, request)
+    file.seek(0)
     image = AvifImageFile(file)
-    request.admit(image.size, 8.5, 2 * length)
+    request.admit(image.size, _avif_bytes_per_pixel(header, len(image.getbands())), 2 * length)
     image.load()
     metadata = read_metadata(image)
     # Pillow does not pass on a colour space that is given by number.
-    if nclx := re.search(rb"colrnclx\0(.)\0(.)", _read_header(file, length), re.DOTALL):
+    if nclx := re.search(rb"colrnclx\0(.)\0(.)", header, re.DOTALL):
         metadata = replace(metadata, cicp=(nclx[1][0], nclx[2][0]))
     return Stored(shrink(image, request.factor(image.size)), image.size, "avif", metadata)
 
 
-def _read_header(file: IO[bytes], length: int) -> bytes:
+def _avif_bytes_per_pixel(header: bytes, bands: int) -> float:
+    """The codec's planes, libavif's interleaved copy and Pillow's image are all held at once."""
+    configuration = re.search(rb"av1C\x81.(.)", header, re.DOTALL)
+    flags = configuration[1][0] if configuration else _DEEP
+    samples = (1.5 if flags & _HALF_CHROMA_ROWS else 3) + (bands == 4)
+    return samples * (2 if flags & _DEEP else 1) + bands + 4
+
+
+def _read_header(file: IO[bytes], length: int, request: Request) -> bytes:
     """The boxes that describe the pictures."""
     start, end = find_box(file, 0, length, b"meta", b"moov")
     if end > length:
         raise EOFError
     file.seek(start)
-    return file.read(min(end - start, _LARGEST_HEADER))
+    header = file.read(min(end - start, _LARGEST_HEADER))
+    # Past limits of their own, the codecs refuse to open a file without saying why.
+    for width, height in re.findall(rb"\0\0\0\x14ispe\0{4}(.{4})(.{4})", header, re.DOTALL):
+        request.admit((int.from_bytes(width), int.from_bytes(height)), 0)
+    return header
 
 
 def _orientation(header: bytes) -> int:

@@ -23,8 +23,8 @@ def read_jxl(file: IO[bytes], length: int, request: Request) -> Stored:
         ) from None
 
     # The plug-in decodes as it opens, so the limits need a header read of our own.
-    size, applied = _read_header(file, length)
-    request.admit(size, 12, 2 * length)
+    size, applied, is_plain = _read_header(file, length)
+    request.admit(size, 8.3 if is_plain else 16, 2 * length)
     file.seek(0)
     image = JXLImageFile(file)
     image.load()
@@ -37,8 +37,11 @@ def read_jxl(file: IO[bytes], length: int, request: Request) -> Stored:
     return Stored(shrink(image, request.factor(size), applied), size, "jxl", metadata)
 
 
-def _read_header(file: IO[bytes], length: int) -> tuple[Size, int]:
-    """The stored size and the orientation (SizeHeader and ImageMetadata in ISO/IEC 18181-1)."""
+def _read_header(file: IO[bytes], length: int) -> tuple[Size, int, bool]:
+    """The stored size, the orientation, and whether the picture is surely 8-bit and opaque.
+
+    These come from SizeHeader and ImageMetadata in ISO/IEC 18181-1.
+    """
     if file.read(2) != _SIGNATURE:
         file.seek(find_box(file, 0, length, b"jxlc", b"jxlp")[0])
         # In a `jxlp` box, four bytes of numbering come first.
@@ -61,5 +64,8 @@ def _read_header(file: IO[bytes], length: int) -> tuple[Size, int]:
         width = height * across // down
     else:
         width = dimension()
-    has_extra_fields = not bits(1) and bits(1)
-    return (width, height), bits(3) + 1 if has_extra_fields else 1
+    if bits(1):  # all fields have their defaults
+        return (width, height), 1, True
+    orientation, has_more_headers = (bits(3) + 1, bits(3)) if bits(1) else (1, 0)
+    is_deep, _, has_extra_channels = bits(3), bits(1), bits(2)
+    return (width, height), orientation, not (has_more_headers or is_deep or has_extra_channels)

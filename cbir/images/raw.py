@@ -3,7 +3,7 @@
 import io
 from contextlib import suppress
 from dataclasses import replace
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, BinaryIO, cast
 
 from PIL import Image
 from PIL.ExifTags import IFD
@@ -32,13 +32,13 @@ def read_raw(file: IO[bytes], length: int, request: Request, mosaic: bool = True
     request.admit((1, 1), 0, held)
     file.seek(0)
     try:
-        with rawpy.imread(str(name) if by_name else file) as raw:
+        with rawpy.imread(str(name) if by_name else cast(BinaryIO, file)) as raw:
             size = raw.sizes.width, raw.sizes.height
             orientation = _ORIENTATIONS[raw.sizes.flip % 8]
             request.admit(size, 0)
             stored = _preview(raw, request)
             if stored is None or min(stored.size) < min(request.shortest, min(size) // 2):
-                request.admit(size, 6 if mosaic else 22, held)
+                request.admit(size, 8 if mosaic else 23, held)
                 taken = stored.metadata.taken if stored else None
                 stored = Stored(_develop(raw, request), size, "raw", Metadata(taken=taken))
     except rawpy.LibRawError as error:

@@ -5,6 +5,7 @@ listed here, and would apply a process-wide pixel limit that is not ours to chan
 """
 
 import re
+import struct
 from collections.abc import Callable
 from typing import IO
 
@@ -38,9 +39,9 @@ def _read_png(file: IO[bytes], length: int, request: Request) -> Stored:
     from PIL.PngImagePlugin import PngImageFile
 
     # An animated file allocates its canvas as it opens.
-    head = file.read(24)
-    if head[12:16] == b"IHDR" and len(head) == 24:
-        request.admit((int.from_bytes(head[16:20]), int.from_bytes(head[20:])), 0)
+    chunk, width, height = struct.unpack(">12x4sII", file.read(24))
+    if chunk == b"IHDR":
+        request.admit((width, height), 0)
     file.seek(0)
     image = PngImageFile(file)
     return read_image(image, "png", request, copies=2 if image.is_animated else 1)
@@ -49,6 +50,9 @@ def _read_png(file: IO[bytes], length: int, request: Request) -> Stored:
 def _read_gif(file: IO[bytes], length: int, request: Request) -> Stored:
     from PIL.GifImagePlugin import GifImageFile
 
+    # Opening allocates the canvas.
+    request.admit(struct.unpack("<6xHH", file.read(10)), 0)
+    file.seek(0)
     return read_image(GifImageFile(file), "gif", request, copies=2)
 
 
@@ -121,7 +125,7 @@ _FORMATS: list[tuple[str, bytes, Reader]] = [
     ("WebP", rb"RIFF....WEBP", _read_webp),
     (
         "camera RAW",
-        rb"IIR[OS]|MMOR|IIU\0|FUJIFILM|II....HEAPCCDR|\0MRM|....ftypcrx |(.{8})?IIII",
+        rb"IIR[OS]|MMOR|IIU\0|FUJIFILM|II....HEAPCCDR|\0MRM|....ftypcrx |(.{8})?IIII.waR",
         read_raw,
     ),
     ("TIFF", rb"II[*+]\0|MM\0[*+]", read_tiff),
@@ -141,9 +145,9 @@ _OTHER_FILES = {
         "a web page, SVG or other markup, not a photo; if it was a download, fetch it again"
     ),
     rb"....ftyp|RIFF....AVI |\x1aE\xdf\xa3": "a video, not a picture",
-    rb"PK\3\4": "a ZIP archive, not a picture",
+    rb"PK\x03\x04": "a ZIP archive, not a picture",
     rb"version https://git-lfs": "a Git LFS pointer; fetch the picture with `git lfs pull`",
-    rb"\0\5\x16\7": "macOS's metadata about another file, not a picture",
+    rb"\x00\x05\x16\x07": "macOS's metadata about another file, not a picture",
     rb"\0+\Z": "blank at its start, as after a failed copy; copy it again",
 }
 

@@ -25,24 +25,16 @@ def shrink(image: Image.Image, factor: int, applied: int = 1) -> Image.Image:
     so that the result does not depend on it.
     """
     mode = _working_mode(image)
-    if mode == image.mode and mode != "F" and applied == 1:
+    if mode == "F":
+        return _shrink_deep_grey(image, factor, applied)
+    if mode == image.mode and applied == 1:
         # Called on the class because JPEG 2000 images use the name `reduce` for a setting.
         return Image.Image.reduce(image, factor) if factor > 1 else image.copy()
     width, height = turned_size(image.size, applied)
     small = Image.new(mode, (-(-width // factor), -(-height // factor)))
-    low, high = np.inf, -np.inf
     for top, strip in _strips(image, factor, applied):
-        if mode == "F":
-            values = np.asarray(strip).astype(np.float32)
-            known = np.abs(values) < _LARGEST_VALUE
-            low = min(low, float(values.min(where=known, initial=np.inf)))
-            high = max(high, float(values.max(where=known, initial=-np.inf)))
-            values[~known] = np.nan
-            strip = Image.fromarray(values)
-        elif strip.mode != mode:
-            strip = _convert(strip, mode)
-        small.paste(strip.reduce(factor), (0, top // factor))
-    return _to_8_bits(small, image.mode, low, high) if mode == "F" else small
+        small.paste(_convert(strip, mode).reduce(factor), (0, top // factor))
+    return small
 
 
 def _working_mode(image: Image.Image) -> str:
@@ -57,6 +49,8 @@ def _working_mode(image: Image.Image) -> str:
 
 
 def _convert(strip: Image.Image, mode: str) -> Image.Image:
+    if strip.mode == mode:
+        return strip
     if strip.mode == "La":
         strip = strip.convert("LA")
     if mode == "RGBa" and strip.mode != "RGBA":
@@ -77,16 +71,35 @@ def _strips(image: Image.Image, factor: int, applied: int) -> Iterator[tuple[int
         yield top, strip if undo is None else strip.transpose(undo)
 
 
-def _to_8_bits(small: Image.Image, mode: str, low: float, high: float) -> Image.Image:
-    """Scale deep grey, given the extremes of the original. `convert` would clip it instead."""
-    if mode == "F":
-        whites: list[int] = [1]
-    else:
-        # `convert("I")` leaves 8-bit values as they are.
-        depths = (8, *_USUAL_DEPTHS) if mode == "I" else _USUAL_DEPTHS
-        whites = [2**depth - 1 for depth in depths]
-    white = next((white for white in whites if high <= white), None)
-    if low >= 0 and white is not None:
-        low, high = 0, white
-    scaled = (np.asarray(small, np.float64) - low) * (255 / ((high - low) or 1))
-    return Image.fromarray(np.nan_to_num(scaled).round().clip(0, 255).astype(np.uint8))
+def _shrink_deep_grey(image: Image.Image, factor: int, applied: int) -> Image.Image:
+    """Scale to 8 bits, where `convert` would clip. Pixels without a value become clear."""
+    low, high = np.inf, -np.inf
+    means, coverages = [], []
+    for _, strip in _strips(image, factor, applied):
+        values = np.asarray(strip).astype(np.float32)
+        known = (np.abs(values) < _LARGEST_VALUE) & (
+            values != image.info.get("transparency", np.nan)
+        )
+        low = min(low, float(values.min(where=known, initial=np.inf)))
+        high = max(high, float(values.max(where=known, initial=-np.inf)))
+        values[~known] = 0
+        means.append(np.asarray(Image.fromarray(values).reduce(factor)))
+        coverages.append(np.asarray(Image.fromarray(known.astype(np.float32)).reduce(factor)))
+    black, white = _black_and_white(image.mode, low, high)
+    coverage = np.vstack(coverages)
+    premultiplied = (np.vstack(means) - black * coverage) / ((white - black) or 1)
+    grey, alpha = (
+        Image.fromarray((255 * plane.clip(0, 1)).round().astype(np.uint8))
+        for plane in (premultiplied, coverage)
+    )
+    is_opaque = alpha.getextrema() == (255, 255)
+    return grey if is_opaque else Image.merge("RGBa", (grey, grey, grey, alpha))
+
+
+def _black_and_white(mode: str, low: float, high: float) -> tuple[float, float]:
+    """The smallest usual range that holds the values from `low` to `high`, or else their own."""
+    # Floats run from 0 to 1, and `convert("I")` leaves 8-bit values as they are.
+    for depth in {"F": (1,), "I": (8, *_USUAL_DEPTHS)}.get(mode, _USUAL_DEPTHS):
+        if low >= 0 and high < 2**depth - 1 + 1e-6:
+            return 0, 2**depth - 1
+    return low, high

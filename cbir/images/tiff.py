@@ -70,7 +70,8 @@ def _read_plain_tiff(file: IO[bytes], length: int, request: Request) -> Stored:
     image.load()
     pixels = shrink(image, request.factor(size))
     # Pillow inverts such files only up to 8 bits.
-    if tags.get(Base.PhotometricInterpretation) == _WHITE_IS_ZERO and image.mode[0] in "IF":
+    negative = tags.get(Base.PhotometricInterpretation) == _WHITE_IS_ZERO
+    if negative and image.mode[0] in "IF" and pixels.mode == "L":
         pixels = ImageChops.invert(pixels)
     return Stored(pixels, size, "tiff", metadata)
 
