@@ -46,9 +46,15 @@ def _heic_bytes_per_pixel(info: dict, mode: str) -> float:
 def read_avif(file: IO[bytes], length: int, request: Request) -> Stored:
     from PIL.AvifImagePlugin import AvifImageFile
 
+    class Avif(AvifImageFile):
+        def load_prepare(self) -> None:
+            # The frame is decoded by now: free the codec's planes before Pillow makes its copy.
+            del self._decoder
+            super().load_prepare()
+
     header = _read_header(file, length, request)
     file.seek(0)
-    image = AvifImageFile(file)
+    image = Avif(file)
     request.admit(image.size, _avif_bytes_per_pixel(header, len(image.getbands())), 2 * length)
     image.load()
     metadata = read_metadata(image)
@@ -59,11 +65,11 @@ def read_avif(file: IO[bytes], length: int, request: Request) -> Stored:
 
 
 def _avif_bytes_per_pixel(header: bytes, bands: int) -> float:
-    """The codec's planes, libavif's interleaved copy and Pillow's image are all held at once."""
+    """Measured: the codec's planes with their overhead, and two interleaved copies."""
     configuration = re.search(rb"av1C\x81.(.)", header, re.DOTALL)
     flags = configuration[1][0] if configuration else _DEEP
     samples = (1.5 if flags & _HALF_CHROMA_ROWS else 3) + (bands == 4)
-    return samples * (2 if flags & _DEEP else 1) + bands + 4
+    return 1.45 * samples * (2 if flags & _DEEP else 1) + 2 * bands
 
 
 def _read_header(file: IO[bytes], length: int, request: Request) -> bytes:
