@@ -8,7 +8,7 @@ SHORTLIST = 150
 
 
 def fuse(
-    scores: np.ndarray, queries: np.ndarray, signatures: np.ndarray, weight: float = 0.1
+    scores: np.ndarray, queries: np.ndarray, signatures: np.ndarray, weight: float = 0.5
 ) -> np.ndarray:
     """New scores (n,) for the shortlist, none below the lowest score given."""
     if len(scores) < 2:

@@ -1,0 +1,122 @@
+import numpy as np
+import ot
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy.optimize import linprog
+
+from cbir.ranking import citation, emd, fusion
+from cbir.ranking.explain import explain
+
+few = settings(derandomize=True, deadline=None, max_examples=25)
+seeds = st.integers(0, 2**32 - 1)
+
+
+def signatures(seed, count, offset=0.0, spread=1.0):
+    """Random bags, with empty regions and repeated rows."""
+    rng = np.random.default_rng(seed)
+    bags = offset + spread * (rng.normal(size=(count, 6, 5)) + rng.normal(size=(count, 1, 5)))
+    bags[..., 0] = rng.random((count, 6)) * (rng.random((count, 6)) < 0.8)
+    bags[:, 0, 0] += 0.1
+    return bags[rng.integers(0, max(count, 1), count)].astype(np.float16)
+
+
+def problem(a, b):
+    a, b = a.astype(float), b.astype(float)
+    costs = np.linalg.norm(a[:, None, 1:] - b[:, 1:], axis=2)
+    return a[:, 0] / a[:, 0].sum(), b[:, 0] / b[:, 0].sum(), costs
+
+
+def test_distances_solve_the_linear_programme():
+    query, bags = signatures(0, 1)[0], signatures(1, 12)
+    margins = np.vstack([np.kron(np.eye(6), np.ones(6)), np.kron(np.ones(6), np.eye(6))])
+    for bag, distance in zip(bags, emd.distances(query, bags), strict=True):
+        supply, demand, costs = problem(query, bag)
+        best = linprog(costs.ravel(), A_eq=margins, b_eq=np.r_[supply, demand])
+        assert distance == pytest.approx(best.fun, abs=1e-7)
+        assert distance == pytest.approx(ot.emd2(supply, demand, costs), abs=1e-12)
+
+
+def test_an_unfinished_solve_is_an_error(monkeypatch):
+    monkeypatch.setattr(emd, "_MAX_PIVOTS", 1)
+    with pytest.raises(ArithmeticError, match="no optimal"):
+        emd.distances(signatures(0, 1)[0], signatures(1, 5))
+
+
+@few
+@given(seeds, st.sampled_from([0, 5, 300]), st.sampled_from([1e-3, 1, 30]))
+def test_bounds_never_exceed_distances(seed, offset, spread):
+    bags = signatures(seed, 40, offset, spread)
+    assert (emd.lower_bounds(bags[0], bags) <= emd.distances(bags[0], bags)).all()
+
+
+@few
+@given(seeds, st.integers(0, 300), st.integers(1, 3), st.integers(0, 70))
+def test_nearest_equals_brute_force(seed, count, examples, k):
+    bags = signatures(seed, count)
+    queries = np.concatenate([bags[:1], signatures(seed + 1, examples)])[:examples]
+    brute = np.min([emd.distances(query, bags) for query in queries], 0)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(emd, "_CHUNK", 97)
+        rows, found = emd.nearest(queries, bags, k)
+    assert rows.tolist() == np.argsort(brute, kind="stable")[:k].tolist()
+    assert found.tolist() == brute[rows].tolist()
+
+
+def test_nearest_solves_few_pairs(monkeypatch):
+    bags, solved, distances = signatures(0, 3000), [], emd.distances
+    monkeypatch.setattr(emd, "distances", lambda q, s: solved.append(len(s)) or distances(q, s))
+    emd.nearest(bags[:1], bags, 20)
+    assert 20 <= sum(solved) < 300
+
+
+def test_citation_scores_follow_the_full_table_of_distances():
+    query, bags = signatures(0, 1), np.unique(signatures(1, 70), axis=0)
+    table = np.array([[ot.emd2(*problem(a, b)) for b in bags] for a in [*bags, query[0]]])
+    np.fill_diagonal(table, np.inf)
+    references = table[-1].argsort().argsort()
+    citers = (table[:-1] < table[-1][:, None]).sum(1)
+    rows, scores = citation.rank(query, bags, len(bags))
+    assert scores == pytest.approx(1 / (1 + references + citers)[rows])
+    assert rows.tolist() != table[-1].argsort().tolist()
+
+
+def test_a_shorter_citation_ranking_starts_a_longer_one():
+    bags = signatures(2, 320)
+    rows, scores = citation.rank(bags[:2], bags, 1000)
+    assert sorted(rows) == list(range(320))
+    assert (np.diff(scores) <= 0).all()
+    for k in (0, 7, 61, 250):
+        assert citation.rank(bags[:2], bags, k)[0].tolist() == rows[:k].tolist()
+    assert len(citation.rank(bags[:1], bags[:0], 5)[0]) == 0
+
+
+@few
+@given(seeds, st.integers(0, 40), st.sampled_from([0, 1e-3, 1]), st.sampled_from([0, 1]))
+def test_fused_scores_stay_ahead_of_the_rest(seed, count, gap, spread):
+    scores = (-gap * np.sort(np.random.default_rng(seed).random(count))).astype(np.float32)
+    fused = fusion.fuse(scores, signatures(seed + 1, 2), signatures(seed, count, spread=spread))
+    assert fused.shape == scores.shape
+    assert np.isfinite(fused).all()
+    assert (fused >= scores.min(initial=np.inf)).all()
+
+
+def test_fusion_lifts_the_picture_with_the_same_regions():
+    bags, scores = np.unique(signatures(3, 60), axis=0)[:30], np.linspace(0, -1, 30)
+    assert np.argsort(-fusion.fuse(scores, bags[[15]], bags)).tolist().index(15) < 10
+
+
+def test_an_explanation_accounts_for_the_whole_distance(described):
+    regions, blocks = described["regions"], described["blocks"]
+    why = explain(regions[0], blocks[0], regions[1], blocks[1])
+    supply, demand, costs = problem(regions[0], regions[1])
+    plan = np.zeros_like(costs)
+    for flow in why.flows:
+        plan[flow.query_region, flow.hit_region] = flow.mass
+        assert flow.cost == pytest.approx(costs[flow.query_region, flow.hit_region])
+    assert plan.sum(1) == pytest.approx(supply)
+    assert plan.sum(0) == pytest.approx(demand)
+    assert why.distance == pytest.approx((plan * costs).sum())
+    assert why.distance == emd.distances(regions[0], regions[1:2])[0]
+    assert {flow.query_region for flow in why.flows} == set(why.query_labels.ravel())
+    assert {flow.hit_region for flow in why.flows} == set(why.hit_labels.ravel())
