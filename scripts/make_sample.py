@@ -18,6 +18,9 @@ from PIL import Image, ImageOps
 SIZE = (384, 288)
 PER_CLASS = 24
 CANDIDATES = 600
+# Mid-tones of toned prints: neutral, sepia and cyanotype. Every third picture gets one, so that
+# look and subject disagree and a search has something to learn.
+TONES = ("#808080", "#a07850", "#4878a0")
 
 
 @dataclass(frozen=True)
@@ -53,9 +56,11 @@ SOURCES = {
 def load(source: Source) -> Image.Image:
     with Image.open(str(files("skimage") / "data" / source.file)) as original:
         photo = original.crop(source.region)
-    if source.tint:
-        return ImageOps.colorize(photo, "black", "white", mid=source.tint)
-    return photo.convert("RGB")
+    return tone(photo, source.tint) if source.tint else photo.convert("RGB")
+
+
+def tone(photo: Image.Image, middle: str) -> Image.Image:
+    return ImageOps.colorize(photo.convert("L"), "black", "white", mid=middle)
 
 
 def choose_views(photo: Image.Image, source: Source, rng: np.random.Generator) -> np.ndarray:
@@ -104,7 +109,10 @@ def main() -> None:
         (folder / name).mkdir(parents=True, exist_ok=True)
         for number, corners in enumerate(choose_views(photo, source, rng), start=1):
             path = folder / name / f"{name}_{number:02}.jpg"
-            render(photo, corners, rng).save(path, quality=source.quality, optimize=True)
+            view = render(photo, corners, rng)
+            if number % 3 == 0:
+                view = tone(view, TONES[number // 3 % len(TONES)])
+            view.save(path, quality=source.quality, optimize=True)
     print(f"Wrote {len(SOURCES) * PER_CLASS} pictures to {folder}")
 
 
