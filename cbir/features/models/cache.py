@@ -125,7 +125,8 @@ def _convert(order: Order, progress: Progress | None) -> None:
         assert child.stdout
         try:
             child.stdin.write(pickle.dumps(order))
-            for message in map(json.loads, child.stdout):
+            # Start-up hooks of other packages may print too.
+            for message in (json.loads(line) for line in child.stdout if line.startswith(b'{"')):
                 if "error" in message:
                     raise CbirError(message["error"])
                 if progress:

@@ -4,9 +4,6 @@ from dataclasses import dataclass
 
 from cbir.errors import CbirError
 
-# Raise this with any change to preprocessing, the graphs or their quantisation.
-RECIPE = 1
-
 SIDE = 224  # of the square that every image tower sees
 TEXT_TOKENS = 64  # SigLIP 2 was trained on phrases padded to exactly this length
 
@@ -33,6 +30,7 @@ class Model:
     images_per_core_second: float
     repository: str
     revision: str
+    recipe: int  # raise it with any change to preprocessing, the graphs or their quantisation
     files: tuple[PublishedFile, ...]
 
     @property
@@ -47,7 +45,7 @@ class Model:
     @property
     def version(self) -> str:
         """Changes with anything that changes the vectors."""
-        return f"{self.revision[:8]}-{RECIPE}"
+        return f"{self.revision[:8]}-{self.recipe}"
 
 
 MODELS = {
@@ -59,6 +57,7 @@ MODELS = {
         images_per_core_second=30,
         repository="facebook/dinov2-small",
         revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
+        recipe=1,
         files=(
             PublishedFile(
                 WEIGHTS,
@@ -75,6 +74,7 @@ MODELS = {
         images_per_core_second=13,
         repository="google/siglip2-base-patch16-224",
         revision="75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+        recipe=2,
         files=(
             PublishedFile(
                 WEIGHTS,

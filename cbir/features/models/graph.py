@@ -17,9 +17,10 @@ _HADAMARD = reduce(np.kron, [np.array([[1, 1], [1, -1]], np.float32)] * 4) / 4
 class Linear:
     weight: np.ndarray  # (outputs, inputs), as published
     bias: np.ndarray
+    quantised: bool = True
 
     def scaled(self, gain: np.ndarray) -> "Linear":
-        return Linear(self.weight * gain[:, None], self.bias * gain)
+        return Linear(self.weight * gain[:, None], self.bias * gain, self.quantised)
 
 
 def quantise_weights(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -67,6 +68,8 @@ class Graph:
         to the weights alike, spreads them out and leaves the product as it was (QuaRot, Ashkboos
         et al., 2024). Ours mixes only 16 channels at a time, which costs a few percent.
         """
+        if not layer.quantised:
+            return self.op("Add", self.op("MatMul", x, layer.weight.T), layer.bias)
         outputs, inputs = layer.weight.shape
         if x not in self._mixed:
             groups = self.op("Reshape", x, np.array([-1, len(_HADAMARD)]))
@@ -83,6 +86,8 @@ class Graph:
         A few tokens leave the GELU hundreds of times larger than the others, which one shared
         scale would round to nothing. A GELU's least value is known, so the zero point is fixed.
         """
+        if not layer.quantised:
+            return self.linear(x, layer)
         largest = self.op("ReduceMax", x, np.array([-1]))
         step = self.op("Div", largest, np.float32(255 - _GELU_ZERO_POINT))
         step = self.op("Max", step, np.float32(-_GELU_LEAST / _GELU_ZERO_POINT))

@@ -3,7 +3,7 @@ et al., 2025). Tensor names are those of `transformers`; sizes come from the ten
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -32,9 +32,10 @@ class Checkpoint:
 
     path: Path
     prefix: str = ""
+    quantised: bool = True
 
     def under(self, name: str) -> "Checkpoint":
-        return Checkpoint(self.path, f"{self.prefix}{name}.")
+        return replace(self, prefix=f"{self.prefix}{name}.")
 
     def tensor(self, name: str, rows: slice = slice(None)) -> np.ndarray:
         # Opened each time: pages of a mapped file would count as our memory until it is closed.
@@ -46,7 +47,7 @@ class Checkpoint:
             return file.get_slice(self.prefix + name).get_shape()
 
     def linear(self, name: str) -> Linear:
-        return Linear(self.tensor(f"{name}.weight"), self.tensor(f"{name}.bias"))
+        return Linear(self.tensor(f"{name}.weight"), self.tensor(f"{name}.bias"), self.quantised)
 
     def norm(self, name: str) -> Norm:
         return Norm(self.tensor(f"{name}.weight"), self.tensor(f"{name}.bias"))
@@ -180,13 +181,17 @@ def _dinov2_block(layer: Checkpoint) -> Block:
 
 
 def _siglip_blocks(tower: Checkpoint) -> list[Block]:
+    """The first block stays in float32. Rounding there causes most of the error in the middle
+    blocks, where it can change which patch the model turns into a store of global information.
+    """
+    first, *others = tower.layers("encoder.layers")
     return [
         Block(
             layer.norm("layer_norm1"),
             Attention(*(layer.linear(f"self_attn.{part}_proj") for part in ("q", "k", "v", "out"))),
             _siglip_mlp(layer, "layer_norm2"),
         )
-        for layer in tower.layers("encoder.layers")
+        for layer in (replace(first, quantised=False), *others)
     ]
 
 
