@@ -1,17 +1,21 @@
-"""The published method's vector: global colour moments and wavelet sub-band statistics."""
+"""The published method's vector: global colour moments and wavelet sub-band statistics.
+
+The source names no colour space, wavelet or depth. We take Oklab, and the magnitudes of the
+twelve detail bands of a four-level db2 transform of lightness.
+"""
 
 import numpy as np
-import pywt
 
 from cbir.features.color import moments
+from cbir.features.maps import LEVELS, Maps
 
-SIZE = 9 + 2 * 10
+SIZES = {"moments": 9, "bands": LEVELS * 3 * 2}
 
 
-def classic(lab: np.ndarray) -> np.ndarray:
-    """Describe Oklab planes (n, 3, side, side) by (n, SIZE) numbers."""
-    low, *levels = pywt.wavedec2(lab[:, :1], "db2", "periodization", level=3)
-    bands = [np.abs(band) for band in [low, *(band for level in levels for band in level)]]
-    return np.hstack(
-        [moments(lab), *(b.mean((2, 3)) for b in bands), *(b.std((2, 3)) for b in bands)]
-    )
+def classic(maps: Maps) -> dict[str, np.ndarray]:
+    """One (n, size) array for each group in SIZES: all the bands' means, then deviations."""
+    bands = [level[:, 0].reshape(len(level), 3, -1) for level in maps.bands]
+    return {
+        "moments": moments(maps.half),
+        "bands": np.hstack([*(band.mean(-1) for band in bands), *(band.std(-1) for band in bands)]),
+    }

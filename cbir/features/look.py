@@ -4,14 +4,19 @@ import numpy as np
 from PIL import Image
 
 from cbir.features import classic, color, texture
+from cbir.features.maps import SIDE, Maps
 
-SIDE = 128
-VERSION = "1"
+__all__ = ["FIELDS", "GROUPS", "SIDE", "VERSION", "describe", "square"]
+
+# Stored rows are kept for as long as this stays the same. A test fails when the rows change.
+VERSION = "2"
+# Each field's groups of columns, in order, with their sizes.
+GROUPS = {"color": color.SIZES, "texture": texture.SIZES, "classic": classic.SIZES}
 FIELDS: dict[str, tuple[int, ...]] = {
-    "color": (color.SIZE,),
-    "texture": (texture.SIZE,),
-    "classic": (classic.SIZE,),
+    name: (sum(sizes.values()),) for name, sizes in GROUPS.items()
 }
+
+_DESCRIBERS = {"color": color.color, "texture": texture.texture, "classic": classic.classic}
 
 
 def square(image: Image.Image) -> np.ndarray:
@@ -20,10 +25,13 @@ def square(image: Image.Image) -> np.ndarray:
 
 
 def describe(lab: np.ndarray) -> dict[str, np.ndarray]:
-    """Turn Oklab squares (n, 3, SIDE, SIDE) into float16 rows, one array for each of FIELDS."""
-    rows = {
-        "color": color.color(lab),
-        "texture": texture.texture(lab),
-        "classic": classic.classic(lab),
-    }
-    return {name: values.astype(np.float16) for name, values in rows.items()}
+    """Turn Oklab squares (n, 3, SIDE, SIDE) into float16 rows, one array for each of FIELDS.
+
+    A row depends on its own picture alone, to the last bit. Batches of about 8 are fastest.
+    """
+    maps = Maps.of(lab)
+    rows = {}
+    for name, describer in _DESCRIBERS.items():
+        groups = describer(maps)
+        rows[name] = np.hstack([groups[group] for group in GROUPS[name]]).astype(np.float16)
+    return rows

@@ -1,8 +1,32 @@
-"""Per-collection normalisation: raw rows in, unit vectors out."""
+"""Per-collection normalisation: raw rows in, unit vectors out.
+
+Raw colour and texture rows mix units and repeat themselves. Their view standardises them,
+partly whitens them, and then stresses the directions along which near neighbours agree, as
+locality preserving projections do (He and Niyogi, 2003). Those directions tell kinds of picture
+apart; the others mostly tell one shot from the next. No labels are involved.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
+
+from cbir.features.look import GROUPS
+
+# A group's share of the spread, whatever its number of columns.
+_GROUP_WEIGHTS = {
+    "color": {"moments": 0.7, "chroma bands": 0.6, "palette": 0.7, "subject": 1.3},
+    "texture": {"bands": 1.0, "strokes": 1.2, "patterns": 0.8, "shapes": 1.0},
+}
+_MODEL_DIMENSIONS = 256
+_WHITENED_DIMENSIONS = 160
+_DIMENSIONS = 128
+# Whitening leaves alone what has less than this share of the first component's variance.
+_WHITENING_FLOOR = 0.02
+_NEIGHBORS = 8
+_SHRINKAGE = 0.3
+# Directions without any agreement keep some say, so that different pictures stay different.
+_LEAST_GAIN = 0.05
+_POWER = 1.0
 
 
 @dataclass(frozen=True)
@@ -14,23 +38,97 @@ class View:
 
     def apply(self, raw: np.ndarray) -> np.ndarray:
         """Turn raw rows (n, size) into float32 unit rows (n, d)."""
-        rows = (raw.astype(np.float32) - self.mean) @ self.projection
-        # A row at the very mean has no direction of its own.
-        rows[~rows.any(1), 0] = 1
-        return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+        return _unit(np.subtract(raw, self.mean, dtype=np.float32) @ self.projection)
 
 
 def fit_view(name: str, raw: np.ndarray) -> View:
     """Fit the view of the feature called `name` to a sample (n, size) of a collection's rows."""
     rows = raw.astype(np.float32)
-    mean = rows.mean(0)
-    is_look = name in ("color", "texture")
-    spread = rows.std(0)
-    scale = np.ones_like(mean)
-    if is_look or name == "classic":
-        scale = 1 / (spread + 0.1 * spread.mean() + 1e-6)
-    rows = (rows - mean) * scale
-    variances, axes = np.linalg.eigh(rows.T @ rows / len(rows))
-    kept = slice(None, -129 if is_look else -257, -1)
-    gain = (np.abs(variances[kept]) + 0.1) ** -0.25 if is_look else 1
-    return View(mean, (scale[:, None] * axes[:, kept] * gain).astype(np.float32))
+    mean = rows.mean(0, dtype=np.float64).astype(np.float32)
+    rows -= mean
+    if name in _GROUP_WEIGHTS:
+        projection = _look_projection(name, rows)
+    elif name == "classic":
+        scale = 1 / (rows.std(0) + 1e-4)
+        projection = scale[:, None] * _eigen(_scatter(rows * scale))[1]
+    else:
+        projection = _eigen(_scatter(rows))[1][:, :_MODEL_DIMENSIONS]
+    return View(mean, np.ascontiguousarray(projection, np.float32))
+
+
+def _look_projection(name: str, rows: np.ndarray) -> np.ndarray:
+    scale = _column_scales(name, rows)
+    rows = rows * scale
+    variances, axes = _principal_axes(rows, _WHITENED_DIMENSIONS)
+    whitening = axes / np.sqrt(variances + _WHITENING_FLOOR * variances[0] + 1e-6)
+    whitened = _unit(rows @ whitening)
+    agreed = _agreed_directions(whitened)[:, :_DIMENSIONS]
+    final = _unit(whitened @ agreed)
+    _, by_variance = _eigen(_scatter(final - final.mean(0)))
+    return scale[:, None] * (whitening @ (agreed @ by_variance))
+
+
+def _column_scales(name: str, rows: np.ndarray) -> np.ndarray:
+    """Standardise, without blowing up columns that hardly vary, and weigh the groups."""
+    sizes = GROUPS[name]
+    spreads = np.sqrt(np.einsum("ij,ij->j", rows, rows) / len(rows))
+    scales = [
+        _GROUP_WEIGHTS[name][group] / np.sqrt(len(spread)) / (spread + 0.1 * spread.mean() + 1e-4)
+        for group, spread in zip(
+            sizes, np.split(spreads, np.cumsum([*sizes.values()])[:-1]), strict=True
+        )
+    ]
+    return np.hstack(scales).astype(np.float32)
+
+
+def _principal_axes(rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The leading variances and axes of centred rows, by seeded subspace iteration."""
+    scatter = _scatter(rows)
+    basis = np.random.default_rng(0).standard_normal((len(scatter), count + 32), np.float32)
+    for _ in range(2):
+        basis = np.linalg.qr(scatter @ basis).Q
+    variances, axes = _eigen(basis.T @ scatter @ basis)
+    return variances[:count].clip(0), basis @ axes[:, :count]
+
+
+def _agreed_directions(rows: np.ndarray) -> np.ndarray:
+    """Directions, best first, each scaled by how well it correlates between neighbours."""
+    count = min(_NEIGHBORS, int(np.sqrt(len(rows)) / 2))
+    neighbors = _nearest(rows, count)
+    # A picture that is everybody's neighbour counts no more than any other.
+    degrees = count + np.bincount(neighbors.ravel(), minlength=len(rows))
+    damped = rows / np.sqrt(degrees.clip(1), dtype=np.float32)[:, None]
+    cross = damped.T @ damped[neighbors].sum(1) / len(rows)
+    variances, axes = _eigen(_scatter(rows))
+    sphering = axes / np.sqrt(variances + _SHRINKAGE * variances.mean())
+    agreement, directions = _eigen(sphering.T @ (cross + cross.T) @ sphering)
+    return sphering @ directions * (agreement.clip(0) ** _POWER + _LEAST_GAIN)
+
+
+def _nearest(rows: np.ndarray, count: int) -> np.ndarray:
+    """Each unit row's `count` nearest other rows."""
+    similarity = rows @ rows.T
+    np.fill_diagonal(similarity, -np.inf)
+    neighbors = np.empty((len(rows), count), int)
+    # For so few, repeated maxima are quicker than a partition.
+    for column in neighbors.T:
+        column[:] = similarity.argmax(1)
+        similarity[np.arange(len(rows)), column] = -np.inf
+    return neighbors
+
+
+def _scatter(rows: np.ndarray) -> np.ndarray:
+    return rows.T @ rows / len(rows)
+
+
+def _eigen(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A symmetric matrix's eigenvalues and eigenvectors, largest first."""
+    values, vectors = np.linalg.eigh(matrix)
+    return values[::-1], vectors[:, ::-1]
+
+
+def _unit(rows: np.ndarray) -> np.ndarray:
+    """Scale rows to unit length in place. A zero row has no direction, and takes the first."""
+    rows[:, 0] += np.vecdot(rows, rows) < 1e-24
+    rows /= np.sqrt(np.vecdot(rows, rows))[:, None]
+    return rows
