@@ -1,0 +1,210 @@
+"""Arrays derived from the store, kept on disk so that a collection opens at once.
+
+Everything here is checksummed, and rebuilt from the store when it is stale or damaged.
+"""
+
+import json
+import secrets
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xxhash
+from filelock import FileLock
+
+from cbir.errors import CbirError
+from cbir.features import views as view_module
+from cbir.features.models import MODELS
+from cbir.features.views import View, fit_view
+from cbir.index.extract import EXTRACTOR_OF, EXTRACTORS
+from cbir.index.listing import Listing
+from cbir.index.report import Progress
+from cbir.index.store import contents, files
+from cbir.index.store.database import Connection, Database, generation, setting
+from cbir.index.vectors import Vectors
+
+FOLDER = "cbir-cache"
+# Up to this size every change refits the views, so the ranking depends on the folder alone.
+# Beyond it new pictures are appended, until they and the removed ones reach `_DRIFT` of the rest.
+REFIT_UP_TO = 20_000
+_DRIFT = 0.2
+_SAMPLE = 4096
+_LAYOUT = 1
+_MAPPED = {"codes": np.int8, "coarse": np.float32}
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """One state of the collection. Each row is a content, by its number in the store.
+
+    Rows are in an order that looks random and depends on pixels alone. Those of removed
+    pictures stay until the next refit, with no path in the listing.
+    """
+
+    manifest: dict[str, Any]
+    numbers: np.ndarray
+    views: Mapping[str, View]
+    vectors: Vectors
+    listing: Listing
+
+
+def view_names(sql: Connection) -> list[str]:
+    complete = setting(sql, "complete", [])
+    models = [name for name in MODELS if EXTRACTORS[name].fingerprint in complete]
+    return ["color", "texture", *models, "classic"]
+
+
+def snapshot(database: Database, progress: Progress | None = None) -> Snapshot:
+    folder = database.directory / FOLDER
+    try:
+        with FileLock(database.directory / "cache.lock"), database.read() as sql:
+            names = view_names(sql)
+            key = [setting(sql, "id"), _recipe(), *(EXTRACTOR_OF[n].fingerprint for n in names)]
+            old = _load(folder, key)
+            if old and old.manifest["generation"] == generation(sql):
+                return old
+            folder.mkdir(exist_ok=True)
+            return _build(sql, folder, key, names, old, progress)
+    except OSError as error:
+        raise CbirError(
+            f"Cannot write the search cache in {folder} ({error.strerror}). "
+            "Free some space or check its permissions; the index itself is unharmed."
+        ) from error
+
+
+def _recipe() -> str:
+    """Changes with the code that fits the views, whose version nobody then has to remember."""
+    return f"{_LAYOUT}-{xxhash.xxh3_64_hexdigest(Path(view_module.__file__).read_bytes())}"
+
+
+def _build(
+    sql: Connection,
+    folder: Path,
+    key: list[str],
+    names: list[str],
+    old: Snapshot | None,
+    progress: Progress | None,
+) -> Snapshot:
+    live = np.fromiter(contents.described(sql, EXTRACTORS["look"].fingerprint), np.int64)
+    if old and len(live) > REFIT_UP_TO:
+        fresh = live[~np.isin(live, old.numbers)]
+        rows = len(old.numbers) + len(fresh)
+        if 2 * rows - len(live) > (1 + _DRIFT) * old.manifest["fitted"]:
+            old = None
+    else:
+        old = None
+    if old:
+        manifest, views, kept = dict(old.manifest), old.views, len(old.numbers)
+        numbers, scales = np.concatenate([old.numbers, fresh]), [old.vectors.scales]
+    else:
+        sample = _reader(sql, live[:_SAMPLE])
+        views = {name: fit_view(name, _fit_rows(name, sample(name))) for name in names}
+        manifest = {"key": key, "token": secrets.token_hex(8), "fitted": len(live)}
+        numbers, scales, kept = live, [], 0
+
+    for start in range(kept, max(len(numbers), kept + 1), _SAMPLE):
+        if progress:
+            progress("Preparing the search", start - kept, len(numbers) - kept)
+        raw = _reader(sql, numbers[start : start + _SAMPLE]) if start else sample
+        piece = Vectors.encode(views, raw)
+        scales.append(piece.scales)
+        manifest["widths"] = piece.widths
+        for name in _MAPPED:
+            manifest[name] = getattr(piece, name).shape[1]
+            _write_rows(folder / f"{manifest['token']}.{name}", start, getattr(piece, name))
+
+    row_of = np.full(contents.newest(sql) + 1, -1)
+    in_store = numbers < len(row_of)
+    row_of[numbers[in_store]] = np.flatnonzero(in_store)
+    listed = ((path, row_of.item(number)) for path, number in files.listing(sql))
+    listing = Listing.of(each for each in listed if each[1] >= 0)
+    mapped = _map(folder, manifest, len(numbers))
+    manifest |= {"generation": generation(sql), "checksum": _checksum(mapped)}
+    vectors = Vectors(manifest["widths"], scales=np.vstack(scales), **mapped)
+    built = Snapshot(manifest, numbers, views, vectors, listing)
+    _save(folder, built)
+    return built
+
+
+def _fit_rows(name: str, rows: np.ndarray) -> np.ndarray:
+    if name in MODELS:
+        rows = rows[rows.any(1)]
+    return rows if len(rows) else np.zeros((1, *rows.shape[1:]), rows.dtype)
+
+
+def _reader(sql: Connection, numbers: np.ndarray) -> Callable[[str], np.ndarray]:
+    """Raw fields of these contents, reading each extractor's rows once."""
+    records: dict[str, np.ndarray] = {}
+
+    def field(name: str) -> np.ndarray:
+        extractor = EXTRACTOR_OF[name]
+        if extractor.name not in records:
+            packed = contents.features(sql, numbers.tolist(), extractor.fingerprint)
+            records[extractor.name] = extractor.unpack(packed)
+        return records[extractor.name][name]
+
+    return field
+
+
+def _write_rows(file: Path, start: int, rows: np.ndarray) -> None:
+    # Never truncated: other processes may have the earlier rows mapped.
+    with file.open("r+b" if start else "wb") as output:
+        output.seek(start * rows.shape[1] * rows.itemsize)
+        output.write(rows.tobytes())
+
+
+def _map(folder: Path, manifest: dict[str, Any], rows: int) -> dict[str, np.ndarray]:
+    return {
+        name: np.asarray(
+            np.memmap(folder / f"{manifest['token']}.{name}", dtype, "r", 0, (rows, manifest[name]))
+        )
+        if rows
+        else np.empty((0, manifest[name]), dtype)
+        for name, dtype in _MAPPED.items()
+    }
+
+
+def _checksum(arrays: Mapping[str, np.ndarray]) -> list[str]:
+    return [xxhash.xxh3_64_hexdigest(array.ravel().data) for array in arrays.values()]
+
+
+def _save(folder: Path, built: Snapshot) -> None:
+    arrays: dict[str, Any] = {
+        "manifest": np.frombuffer(json.dumps(built.manifest).encode(), np.uint8),
+        "numbers": built.numbers,
+        "scales": built.vectors.scales,
+    }
+    for owner, parts in {"listing": built.listing, **built.views}.items():
+        arrays |= {f"{owner}.{name}": getattr(parts, name) for name in parts.__dataclass_fields__}
+    np.savez(folder / "next.npz", **arrays)
+    (folder / "next.npz").replace(folder / "snapshot.npz")
+    for file in folder.iterdir():
+        if file.stem not in ("snapshot", built.manifest["token"]):
+            # Windows refuses while a file is mapped; a later build removes it.
+            with suppress(PermissionError):
+                file.unlink()
+
+
+def _load(folder: Path, key: list[str]) -> Snapshot | None:
+    try:
+        with (folder / "snapshot.npz").open("rb") as file:
+            stored = np.load(file)
+            manifest = json.loads(stored["manifest"].tobytes())
+            if manifest["key"] != key:
+                return None
+
+            def parts(owner: str, kind: Any) -> Any:
+                return kind(**{n: stored[f"{owner}.{n}"] for n in kind.__dataclass_fields__})
+
+            numbers = stored["numbers"]
+            mapped = _map(folder, manifest, len(numbers))
+            if _checksum(mapped) != manifest["checksum"]:
+                return None
+            views = {name: parts(name, View) for name in manifest["widths"]}
+            vectors = Vectors(manifest["widths"], scales=stored["scales"], **mapped)
+            return Snapshot(manifest, numbers, views, vectors, parts("listing", Listing))
+    except Exception:  # Damage shows as errors of zipfile, numpy, json and more.
+        return None

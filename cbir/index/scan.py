@@ -1,0 +1,117 @@
+"""Find the picture files below a folder."""
+
+import fnmatch
+import heapq
+import os
+import re
+import stat
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from cbir.images.formats import SUFFIXES
+from cbir.index.records import Entry
+
+# What systems, NAS boxes and photo tools leave among photos, besides names that start with a dot.
+_CLUTTER = re.compile(
+    rb"\..*|@eaDir|@Recycle|@Recently-Snapshot|#recycle|#snapshot|\$RECYCLE\.BIN|RECYCLER"
+    rb"|System Volume Information|lost\+found|__MACOSX|Network Trash Folder|Thumbs\.db"
+    rb"|desktop\.ini|.*\.lrdata",
+    re.IGNORECASE | re.DOTALL,
+)
+_SUFFIXES = tuple(suffix.encode() for suffix in SUFFIXES)
+
+
+def stamp_of(status: os.stat_result) -> str:
+    # The change time also catches swapped names, and editors that put the old date back.
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def size_in(stamp: str) -> int:
+    return int(stamp.partition(" ")[0])
+
+
+class Scan:
+    """Iterate for the files. Afterwards the attributes say where the walk could not see."""
+
+    def __init__(self, root: Path, exclude: Sequence[str] = (), ignore: Path | None = None) -> None:
+        self._root = os.fsencode(os.path.realpath(root))
+        self._exclude = [pattern.replace(os.sep, "/").strip("/") for pattern in exclude]
+        self._visited = {os.fsencode(os.path.realpath(ignore))} if ignore else set()
+        self._visited.discard(self._root)
+        self.unreadable: dict[bytes, str] = {}
+        self.not_pictures: dict[bytes, str] = {}
+        # Empty folders and dangling links: what an unplugged drive leaves behind.
+        self.hollow: list[bytes] = []
+        self.mounts: list[bytes] = []
+
+    def __iter__(self) -> Iterator[Entry]:
+        # Linked folders wait until the real ones are done, so that a folder keeps its own name.
+        links = [(b"", self._root)]
+        while links:
+            folders = [heapq.heappop(links)]
+            while folders:
+                folder, real = folders.pop()
+                if real in self._visited:
+                    continue
+                self._visited.add(real)
+                children: list[tuple[bytes, bytes]] = []
+                yield from self._list(folder, real, children)
+                for path, place in children:
+                    target = os.path.realpath(place)
+                    if target == place:
+                        folders.append((path, place))
+                    elif not self._root.startswith(os.path.join(target, b"")):
+                        heapq.heappush(links, (path, target))
+
+    def _list(
+        self, folder: bytes, real: bytes, children: list[tuple[bytes, bytes]]
+    ) -> Iterator[Entry]:
+        prefix = folder + b"/" if folder else b""
+        is_empty = True
+        try:
+            if folder and os.path.ismount(real):
+                self.mounts.append(folder)
+            with os.scandir(real) as items:
+                for item in items:
+                    if _CLUTTER.fullmatch(item.name) or item.path in self._visited:
+                        continue
+                    is_empty = False
+                    path = prefix + item.name
+                    if self._is_excluded(path, item.name):
+                        continue
+                    if entry := self._classify(path, item, children):
+                        yield entry
+        except OSError as error:
+            self.unreadable[folder] = f"the folder cannot be read ({error.strerror})"
+        else:
+            if is_empty:
+                self.hollow.append(folder)
+
+    def _classify(
+        self, path: bytes, item: os.DirEntry[bytes], children: list[tuple[bytes, bytes]]
+    ) -> Entry | None:
+        is_named_as_picture = item.name.lower().endswith(_SUFFIXES)
+        if item.is_symlink() and not os.path.exists(item.path):
+            if is_named_as_picture:
+                self.not_pictures[path] = "the link leads nowhere"
+            else:
+                self.hollow.append(path)
+            return None
+        try:
+            if item.is_dir():
+                children.append((path, item.path))
+            elif is_named_as_picture:
+                status = item.stat()
+                if stat.S_ISREG(status.st_mode):
+                    return Entry(path, stamp_of(status))
+                self.not_pictures[path] = "it is a pipe or a device, not a file"
+        except OSError as error:
+            self.unreadable[path] = f"it cannot be read ({error.strerror})"
+        return None
+
+    def _is_excluded(self, path: bytes, name: bytes) -> bool:
+        return bool(self._exclude) and any(
+            text == pattern or fnmatch.fnmatchcase(text.lower(), pattern.lower())
+            for text in (os.fsdecode(path), os.fsdecode(name))
+            for pattern in self._exclude
+        )

@@ -1,0 +1,95 @@
+"""What an index says about itself, and how it is removed."""
+
+import os
+import shutil
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from cbir.errors import CbirError
+from cbir.index import cache, extract, locate
+from cbir.index.report import Skipped
+from cbir.index.store import files, searches
+from cbir.index.store.database import FILE_NAME, Database, setting
+from cbir.index.update import skipped_files
+
+_OWN_FILES = (f"{FILE_NAME}-wal", f"{FILE_NAME}-shm", FILE_NAME)
+_LOCKS = ("open.lock", "update.lock", "cache.lock")
+
+
+@dataclass(frozen=True)
+class Status:
+    folder: Path
+    # False while its drive is unplugged.
+    is_present: bool
+    index_dir: Path
+    index_bytes: int
+    pictures: int
+    distinct: int
+    # For each kind of feature, how many pictures have it.
+    features: dict[str, int]
+    exclude: list[str]
+    saved_searches: int
+    marked_drafts: int
+    has_settings: bool
+    skipped: list[Skipped]
+
+    @property
+    def holds_work(self) -> bool:
+        return bool(self.saved_searches or self.marked_drafts or self.has_settings)
+
+
+def status(database: Database, root: Path) -> Status:
+    own = [database.directory / name for name in _OWN_FILES]
+    size = 0
+    for file in [*own, *database.directory.glob(f"{cache.FOLDER}/*")]:
+        with suppress(FileNotFoundError):
+            size += file.stat().st_size
+    with database.read() as sql:
+        features = {}
+        for name in (*extract.BUILT_IN, *setting(sql, "models", [])):
+            extractor = extract.EXTRACTORS[name]
+            held = files.count_described(sql, extractor.fingerprint)
+            features |= dict.fromkeys(extractor.fields, held)
+        return Status(
+            root,
+            os.path.isdir(root),
+            database.directory,
+            size,
+            files.count(sql),
+            files.count_distinct(sql),
+            features,
+            setting(sql, "exclude", []),
+            len(searches.saved(sql)),
+            len(searches.marked_drafts(sql)),
+            any(setting(sql, "user", {}).values()),
+            skipped_files(sql, root),
+        )
+
+
+def known() -> list[Status | Skipped]:
+    """Every index in the data folder, or why it cannot be read."""
+    found: list[Status | Skipped] = []
+    for directory in locate.known_directories():
+        try:
+            database = Database(directory)
+            if root := locate.root_of(database):
+                found.append(status(database, root))
+        except CbirError as error:
+            found.append(Skipped(directory, str(error)))
+    return found
+
+
+def remove(directory: Path) -> None:
+    """Delete our own files only: the user may have named a folder that holds others."""
+    try:
+        shutil.rmtree(directory / cache.FOLDER, ignore_errors=True)
+        for name in (*_OWN_FILES, *_LOCKS):
+            (directory / name).unlink(missing_ok=True)
+        if not any(directory.iterdir()):
+            directory.rmdir()
+    except OSError as error:
+        raise CbirError(
+            f"Cannot remove the index in {directory} ({error.strerror}). "
+            "Close the programs that use it, and try again."
+        ) from error

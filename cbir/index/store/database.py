@@ -1,0 +1,151 @@
+"""Connections, transactions, settings and the format version."""
+
+import json
+import sqlite3
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from cbir.errors import CbirError
+from cbir.index.store.schema import APPLICATION_ID, MIGRATIONS
+
+FILE_NAME = "index.sqlite"
+BUSY_SECONDS = 60
+
+Connection = sqlite3.Connection
+
+
+class Database:
+    """One index file, shared by any number of threads and processes."""
+
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+        self.file = directory / FILE_NAME
+        self._idle: list[Connection] = []
+        weakref.finalize(self, _close_all, self._idle)
+        with self.read() as sql:
+            version = self._version(sql)
+        if version < len(MIGRATIONS):
+            self._migrate()
+
+    def close(self) -> None:
+        _close_all(self._idle)
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        """Lend a connection, and turn SQLite's errors into ones that a user can act on."""
+        try:
+            try:
+                sql = self._idle.pop()
+            except IndexError:
+                sql = self._connect()
+            try:
+                yield sql
+            finally:
+                self._idle.append(sql)
+        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+            raise
+        except sqlite3.DatabaseError as error:
+            raise self._explain(error) from error
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A snapshot that no writer disturbs."""
+        with self.connection() as sql, transaction(sql, "DEFERRED"):
+            yield sql
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        with self.connection() as sql, transaction(sql):
+            yield sql
+
+    def _connect(self) -> Connection:
+        sql = sqlite3.connect(
+            self.file, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
+        sql.execute("PRAGMA foreign_keys = ON")
+        return sql
+
+    def _version(self, sql: Connection) -> int:
+        has_tables = one(sql, "SELECT count(*) FROM sqlite_master")
+        if has_tables and one(sql, "PRAGMA application_id") != APPLICATION_ID:
+            raise CbirError(f"{self.file} is not a cbir index. Choose another index folder.")
+        version = one(sql, "PRAGMA user_version")
+        if version > len(MIGRATIONS):
+            raise CbirError(
+                f"The index {self.file} was written by a newer version of cbir "
+                f"(format {version}; this one reads up to {len(MIGRATIONS)}). Upgrade cbir."
+            )
+        return version
+
+    def _migrate(self) -> None:
+        with self.connection() as sql:
+            sql.execute("PRAGMA page_size = 16384")
+            sql.execute("PRAGMA journal_mode = WAL")
+            with transaction(sql):
+                for migration in MIGRATIONS[self._version(sql) :]:
+                    for statement in migration:
+                        sql.execute(statement)
+                sql.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+                sql.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+
+    def _explain(self, error: sqlite3.DatabaseError) -> CbirError:
+        code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+        if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            return CbirError(
+                f"Another program has kept the index {self.file} to itself for too long. "
+                "Close it and try again."
+            )
+        if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
+            return CbirError(
+                f"Cannot write the index {self.file}: the disk is full or failing ({error}). "
+                "Free some space and run again; finished work is kept."
+            )
+        if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
+            return CbirError(
+                f"Cannot open the index {self.file} for writing ({error}). "
+                "Check its permissions, or choose another index folder."
+            )
+        return CbirError(
+            f"The index {self.file} is damaged ({error}). Restore it from a backup, "
+            "or move it aside and index the folder again."
+        )
+
+
+def _close_all(connections: list[Connection]) -> None:
+    while connections:
+        connections.pop().close()
+
+
+@contextmanager
+def transaction(sql: Connection, kind: str = "IMMEDIATE") -> Iterator[None]:
+    with sql:
+        sql.execute(f"BEGIN {kind}")
+        yield
+
+
+def one(sql: Connection, query: str, *parameters: object) -> Any:
+    """The first column of the first row, or None."""
+    row = sql.execute(query, parameters).fetchone()
+    return row and row[0]
+
+
+def setting(sql: Connection, key: str, default: Any = None) -> Any:
+    value = one(sql, "SELECT value FROM settings WHERE key = ?", key)
+    return default if value is None else json.loads(value)
+
+
+def set_setting(sql: Connection, key: str, value: Any) -> None:
+    sql.execute("REPLACE INTO settings VALUES (?, ?)", (key, json.dumps(value)))
+
+
+def generation(sql: Connection) -> str:
+    """A token that changes whenever what a search can see does."""
+    return setting(sql, "generation", "")
+
+
+def next_generation(sql: Connection) -> None:
+    # Random, not counted: an index restored from a backup must not match a later cache.
+    set_setting(sql, "generation", one(sql, "SELECT hex(randomblob(8))"))
