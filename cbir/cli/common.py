@@ -1,0 +1,130 @@
+"""What the commands share: options, progress on stderr, and results on stdout."""
+
+import argparse
+import os
+import sys
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import cbir
+from cbir.index.report import Progress, Report, Skipped
+from cbir.text import one_line, printable
+
+if TYPE_CHECKING:
+    from cbir.collection import Collection
+
+_MOST_SKIPPED_SHOWN = 20
+_LOG_SECONDS = 10
+
+
+def add_collection(parser: argparse.ArgumentParser, *, json: bool = True) -> None:
+    parser.add_argument("folder", metavar="FOLDER", help="the folder of pictures")
+    parser.add_argument(
+        "--index-dir", metavar="DIR", help="keep the index here, not in the user's data folder"
+    )
+    if json:
+        parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def existing(args: argparse.Namespace) -> "Collection":
+    return cbir.Collection(args.folder, args.index_dir, create=False)
+
+
+def indexed(args: argparse.Namespace) -> "Collection":
+    """Open the collection, and index it first if it is new."""
+    photos = cbir.Collection(args.folder, args.index_dir)
+    if not photos.is_indexed or not photos.count():
+        report = update(photos)
+        note(summary(report))
+        note_skipped(report.skipped)
+    return photos
+
+
+def update(photos: "Collection", **options: Any) -> Report:
+    with progress_bars() as progress:
+        return photos.update(progress=progress, **options)
+
+
+def summary(report: Report) -> str:
+    names = ("added", "changed", "moved", "removed", "unchanged")
+    counts = {name: getattr(report, name) for name in names} | {"skipped": len(report.skipped)}
+    if report.held:
+        counts["kept although out of reach"] = report.held
+    return ", ".join(f"{count:,} {name}" for name, count in counts.items())
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """One bar for each stage that lasts, with its rate and the time left."""
+    from tqdm import tqdm
+
+    # The default lock imports multiprocessing, and on macOS starts a process of its own.
+    tqdm.set_lock(threading.RLock())
+    bars: dict[str, Any] = {}
+
+    def show(stage: str, done: int, total: int) -> None:
+        if stage not in bars:
+            close()
+            bars[stage] = tqdm(
+                desc=printable(stage),
+                total=total or None,
+                initial=done,
+                unit="",
+                unit_scale=total > 100_000,
+                delay=0.3,
+                smoothing=0.05,
+                dynamic_ncols=True,
+                mininterval=0.1 if sys.stderr.isatty() else _LOG_SECONDS,
+            )
+        bars[stage].update(done - bars[stage].n)
+
+    def close() -> None:
+        while bars:
+            bars.popitem()[1].close()
+
+    try:
+        yield show
+    finally:
+        close()
+
+
+def note(message: object) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def note_skipped(skipped: Sequence[Skipped]) -> None:
+    for each in skipped[:_MOST_SKIPPED_SHOWN]:
+        note(f"Skipped {each.path}: {each.reason}")
+    if len(skipped) > _MOST_SKIPPED_SHOWN:
+        note(f"... and {len(skipped) - _MOST_SKIPPED_SHOWN:,} more.")
+
+
+def write(data: bytes) -> None:
+    sys.stdout.flush()
+    sys.stdout.buffer.write(data)
+    sys.stdout.buffer.flush()
+
+
+def write_json(value: object) -> None:
+    from cbir.export import to_json
+
+    write(to_json(value))
+
+
+def write_lines(lines: Iterable[str | Path]) -> None:
+    """Down a pipe a name keeps its bytes, so that the next program can open the file."""
+    tidy = printable if sys.stdout.isatty() else one_line
+    write(b"".join(os.fsencode(tidy(str(line))) + b"\n" for line in lines))
+
+
+def size_text(size: float) -> str:
+    return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
+
+
+def ask(question: str) -> str:
+    """A line from the user, or "" if there is nobody to answer."""
+    print(printable(question), end=" ", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower()

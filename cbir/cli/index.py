@@ -1,0 +1,49 @@
+"""`cbir index`."""
+
+import argparse
+from dataclasses import asdict
+
+import cbir
+from cbir.cli import common
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    common.add_collection(parser)
+    add = parser.add_argument
+    add(
+        "--model",
+        metavar="NAME",
+        help="also search by subject (dinov2, an 88 MB download) or by subject and words "
+        "(siglip2, 1.5 GB); remembered",
+    )
+    add("--weights", metavar="DIR", help="read the model from this folder, and download nothing")
+    add("--drop-model", metavar="NAME", help="remove a model's vectors; marks stay")
+    add(
+        "--exclude",
+        metavar="PATTERN",
+        action="append",
+        default=[],
+        help="leave out files and folders with such a name or relative path; remembered",
+    )
+    add("--clear-excludes", action="store_true", help="forget the remembered patterns")
+    add("--prune", action="store_true", help="confirm that suddenly empty folders are meant to be")
+    add("--retry", action="store_true", help="try skipped files again, even if unchanged")
+    add("--workers", metavar="N", type=int, help="how many processes (default: one a core)")
+    add("--cluster", metavar="ADDRESS", help="extract on the Dask cluster with this scheduler")
+
+
+def run(args: argparse.Namespace) -> None:
+    photos = cbir.Collection(args.folder, args.index_dir)
+    if args.drop_model:
+        photos.drop_model(args.drop_model)
+    exclude = None
+    if args.exclude or args.clear_excludes:
+        remembered = [] if args.clear_excludes else photos.status().exclude
+        exclude = dict.fromkeys(remembered + args.exclude)
+    passed = ("model", "weights", "prune", "retry", "workers", "cluster")
+    report = common.update(photos, exclude=exclude, **{name: vars(args)[name] for name in passed})
+    if args.json:
+        common.write_json(asdict(report))
+        return
+    common.note_skipped(report.skipped)
+    common.write_lines([common.summary(report)])

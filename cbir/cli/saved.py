@@ -1,0 +1,71 @@
+"""`cbir saved`."""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cbir.cli import common
+from cbir.errors import CbirError
+from cbir.limits import MAX_SEARCH_FILE_BYTES
+
+if TYPE_CHECKING:
+    from cbir.collection import Collection
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Save one with `cbir search --save NAME`, and run it with --saved NAME."
+    common.add_collection(parser)
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--rename", nargs=2, metavar=("NAME", "NEW"), help="give one a new name")
+    add("--delete", metavar="NAME", help="delete one, with its marks")
+    add("--export", nargs=2, metavar=("NAME", "FILE"), help="write one to a new file")
+    add("--import", dest="file", metavar="FILE", help="apply such a file to this collection")
+    parser.add_argument("--as", dest="name", metavar="NAME", help="import under another name")
+
+
+def run(args: argparse.Namespace) -> None:
+    from cbir.export import new_file
+
+    photos = common.indexed(args) if args.file else common.existing(args)
+    if args.rename:
+        photos.searches.rename(*args.rename)
+    elif args.delete is not None:
+        photos.searches.delete(args.delete)
+    elif args.export:
+        name, target = args.export
+        with new_file(Path(target)) as file:
+            file.write(photos.searches.to_file(name))
+    elif args.file:
+        search = photos.searches.from_file(_read(args.file), args.name)
+        common.note(f"Saved as {search.name}")
+    else:
+        _list(photos, args.json)
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read(MAX_SEARCH_FILE_BYTES + 1)
+    except OSError as error:
+        raise CbirError(f"Cannot read {path} ({error.strerror}). Check the path.") from error
+
+
+def _list(photos: "Collection", as_json: bool) -> None:
+    rows = [
+        {
+            name: getattr(each, name)
+            for name in ("name", "text", "examples", "relevant", "irrelevant")
+        }
+        | {"new": photos.searches.count_new(each)}
+        for each in photos.searches.saved()
+    ]
+    if as_json:
+        common.write_json(rows)
+    elif rows:
+        common.write_lines(
+            f"{row['name']}: {row['relevant']} marked right, {row['irrelevant']} wrong"
+            + (f", {row['new']} new" if row["new"] else "")
+            for row in rows
+        )
+    else:
+        common.note("No saved searches. Save one with `cbir search --save NAME`.")

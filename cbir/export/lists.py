@@ -1,0 +1,40 @@
+"""Results as text: CSV, JSON, or paths separated by NUL."""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from cbir.engine.hits import Hit
+from cbir.text import spreadsheet_cell
+
+# Each has at least a "path".
+Records = Sequence[Mapping[str, Any]]
+
+
+def records_of(hits: Iterable[Hit]) -> list[dict[str, Any]]:
+    return [{"path": str(hit.path), "score": hit.score} for hit in hits]
+
+
+def to_json(records: object) -> bytes:
+    """ASCII. A name that is not valid UTF-8 comes back exactly through `os.fsencode`."""
+    return json.dumps(records, default=str).encode() + b"\n"
+
+
+def to_csv(records: Records) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text)
+    writer.writerow(records[0] if records else ("path", "score"))
+    for record in records:
+        writer.writerow(spreadsheet_cell(x) if isinstance(x, str) else x for x in record.values())
+    # Without the mark, Excel reads other scripts as the system's code page.
+    return text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig")
+
+
+def to_nul(records: Records) -> bytes:
+    return b"".join(os.fsencode(record["path"]) + b"\0" for record in records)
+
+
+LISTS: dict[str, Callable[[Records], bytes]] = {"csv": to_csv, "json": to_json, "nul": to_nul}
