@@ -95,12 +95,15 @@ def _excess(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     noise = 0.0008 + np.minimum(0.13 * slope, 0.007 + 0.03 * slope)
     tints = a[:, _CELLS:], b[:, _CELLS:]
     vividness = (_size(tints[0]) + _size(tints[1])) / 2
+    tinted = _size(tints[0] - tints[1])
+    # The fit is only first-order, so its error grows with the edits that it finds.
+    error = 0.55 * _size(moved) + trust * (0.5 * _size(toned) + 2.5 * tinted)
     ratios = [
-        unexplained / (noise + 0.55 * _size(moved) + 0.6 * _size(toned) * trust),
+        unexplained / (noise + error),
         zoom.max(1) / _MAX_ZOOM,
         (shift - zoom).max(1) / _MAX_PAN,
         _size(toned) / (0.002 + 0.2 * trust),
-        _size(tints[0] - tints[1]) / (0.001 + trust * (0.011 + 0.3 * vividness)),
+        tinted / (0.001 + trust * (0.016 + 0.25 * vividness)),
     ]
     return np.max(ratios, 0)
 

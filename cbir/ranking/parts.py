@@ -9,7 +9,9 @@ from cbir.ranking import emd
 
 _CHUNK = 256
 _PLANE_WEIGHTS = np.array([1, 0.8, 0.8, 0.5, 0.3], np.float32)[:, None, None]
-_REGION_WEIGHT = 1.5
+# Layout counts little, unless it fits better than in all but a few pictures: then the part
+# itself is probably there.
+_LAYOUT_WEIGHT, _STANDOUT_WEIGHT, _FEW = 0.4, 4, 8
 
 
 def _spans(lengths: list[float], step: float) -> np.ndarray:
@@ -43,11 +45,15 @@ def find_part(
     count = len(regions)
     if not count:
         return np.empty(0)
-    unmatched = _REGION_WEIGHT * np.log(_partial_costs(part_regions, regions) + 0.05)
+    unmatched = np.log(_partial_costs(part_regions, regions) + 0.05)
     costs, rows = unmatched.copy(), np.arange(count)
-    for spans, kept in (_COARSE, int(np.clip(count // 10, 2000, 20_000))), (_FINE, 150):
-        rows = np.sort(rows[np.argsort(costs[rows], kind="stable")[:kept]])
-        refined = unmatched[rows] + np.log(_window_costs(part_blocks, blocks, rows, spans) + 0.01)
+    layout = unmatched
+    for spans, kept in (_COARSE, int(np.clip(count // 10, 2000, 20_000))), (_FINE, 120):
+        best = np.union1d(np.argsort(costs[rows])[:kept], np.argsort(layout)[: kept // 3])
+        rows = rows[best]
+        layout = np.log(_window_costs(part_blocks, blocks, rows, spans) + 0.01)
+        standout = np.minimum(layout - np.sort(layout)[:_FEW].max(), 0)
+        refined = unmatched[rows] + _LAYOUT_WEIGHT * layout + _STANDOUT_WEIGHT * standout
         # The pictures that were dropped stay behind those that were kept.
         costs[rows] = refined - refined.max() + costs[rows].max()
     return -costs
