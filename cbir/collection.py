@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cbir import export
 from cbir.engine import browse, pictures
 from cbir.engine.hits import Hit, Hits, content_in, hit_at, hits_at
 from cbir.engine.pictures import Box, Member, Source
@@ -177,6 +178,11 @@ class Collection:
         if name in models.MODELS:
             rows /= np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-9)
         return rows
+
+    def export_features(self, target: AnyPath, names: Sequence[str] = ()) -> None:
+        """Write raw features with their paths to a new .npz or .parquet file."""
+        wanted = pictures.as_list(names) or ["color", "texture", *self.models]
+        export.write_features(Path(target), self.paths, {x: self.features(x) for x in wanted})
 
     def vectors(
         self, sources: Iterable[Source] | None = None, features: Sequence[str] = ()

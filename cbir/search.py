@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from cbir import export
 from cbir.engine import filters, pictures, spaces
 from cbir.engine.hits import Hit, Hits, as_hits, hits_at
 from cbir.engine.journal import Journal
@@ -23,6 +24,7 @@ from cbir.errors import CbirError
 from cbir.index.catalog import Catalog
 from cbir.index.handle import Index
 from cbir.index.records import Mark, Role
+from cbir.index.report import Skipped
 from cbir.index.store import contents
 from cbir.limits import MAX_MARKS
 from cbir.ranking.explain import Explanation, explain
@@ -212,6 +214,26 @@ class Search:
             return len(self._journal.steps) > 1
 
     # Storing
+
+    def export(
+        self,
+        target: str | os.PathLike[str],
+        format: str | None = None,
+        *,
+        k: int | None = None,
+        order: str = "score",
+        xmp: bool = False,
+    ) -> list[Skipped]:
+        """Write the matches, or the best k results, and return the files that could not be read.
+
+        `format` is "csv", "json", "nul", "zip", "copy" or "link"; by default the target's suffix
+        says which, and a name with none gets copies. `xmp` adds sidecars with the search's name.
+        """
+        if xmp and not self.name:
+            raise CbirError("XMP sidecars carry the search's name. Save the search first.")
+        hits = self.matches(order) if k is None else self.results(k)
+        keyword = self.name if xmp else None
+        return export.write(hits, Path(target), format, root=self._index.root, keyword=keyword)
 
     def save(self, name: str, *, replace: bool = False) -> None:
         """Store it as it is now. Another search's name is refused unless `replace` is true."""

@@ -91,7 +91,7 @@ def _spot_check(search: "Search", as_json: bool) -> None:
     right, missed = estimate.precision, estimate.missed
     common.write_lines(
         [
-            f"About {right.value:.0%} of the matches are right ({right.low:.0%} to {right.high:.0%}).",
+            f"About {right.value:.0%} of matches are right ({right.low:.0%} to {right.high:.0%}).",
             f"About {missed.value:,.0f} were missed ({missed.low:,.0f} to {missed.high:,.0f}).",
             "The ranges are 90% intervals.",
         ]
