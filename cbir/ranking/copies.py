@@ -87,7 +87,7 @@ def _excess(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     amounts = np.linalg.solve(gram, edits @ change[..., None]).astype(np.float32).mT
     moved = (amounts[..., :4] @ edits[:, :4])[:, 0]
     toned = (amounts[..., 4:] @ edits[:, 4:])[:, 0]
-    unexplained = np.abs(change - moved - toned).max(1)
+    unexplained = change - moved - toned
     shift, zoom = np.abs(amounts[:, 0, :2]), np.abs(amounts[:, 0, 2:4])
     slope = np.abs(edits[:, :2]).sum(1).mean(1) / _SIDE
     # Some tone curve maps any plain ramp to any other, so only detail earns that freedom.
@@ -97,9 +97,11 @@ def _excess(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     vividness = (_size(tints[0]) + _size(tints[1])) / 2
     tinted = _size(tints[0] - tints[1])
     # The fit is only first-order, so its error grows with the edits that it finds.
-    error = 0.55 * _size(moved) + trust * (0.5 * _size(toned) + 2.5 * tinted)
+    error = 0.55 * _size(moved) + trust * (0.6 * _size(toned) + 3.5 * tinted)
     ratios = [
-        unexplained / (noise + error),
+        np.abs(unexplained).max(1) / (noise + error),
+        # A steep curve can match two pictures that share only a frame or a vignette.
+        _detail(unexplained) / (0.0014 + 0.2 * _detail(_inner(mean))),
         zoom.max(1) / _MAX_ZOOM,
         (shift - zoom).max(1) / _MAX_PAN,
         _size(toned) / (0.002 + 0.2 * trust),
@@ -122,6 +124,13 @@ def _edits(planes: np.ndarray) -> np.ndarray:
 def _inner(planes: np.ndarray) -> np.ndarray:
     """The cells without the rim, which a trim replaces rather than moves."""
     return planes[..., 1:-1, 1:-1].reshape(*planes.shape[:-2], -1)
+
+
+def _detail(cells: np.ndarray) -> np.ndarray:
+    """The typical gap between an inner cell and the mean of its four neighbours."""
+    planes = cells.reshape(-1, _SIDE - 2, _SIDE - 2)
+    around = planes[:, 2:, 1:-1] + planes[:, :-2, 1:-1] + planes[:, 1:-1, 2:] + planes[:, 1:-1, :-2]
+    return _size(_inner(planes) - around.reshape(len(planes), -1) / 4)
 
 
 def _size(rows: np.ndarray) -> np.ndarray:

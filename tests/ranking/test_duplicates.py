@@ -110,6 +110,13 @@ def test_a_burst_stays_apart(describe, photos):
         assert kept_apart(describe(frames)["sketch"])
 
 
+def test_a_shared_vignette_makes_no_copy(describe, photos):
+    glow = np.outer(np.hanning(128), np.hanning(128))[..., None]
+    faint = [np.asarray(photo.resize((128, 128))) / 4 for photo in photos]
+    lit = [(60 + 15 * number) * glow + 4 * number + each for number, each in enumerate(faint)]
+    assert kept_apart(describe([Image.fromarray(each.astype(np.uint8)) for each in lit])["sketch"])
+
+
 def test_black_and_white_is_another_picture(describe, photos):
     assert kept_apart(describe([photos[1], photos[1].convert("L")])["sketch"])
 
