@@ -91,7 +91,8 @@ def siglip_image(model: Checkpoint) -> ModelProto:
 
     head = tower.under("head")
     weights = np.split(head.tensor("attention.in_proj_weight"), 3)
-    query, key, value = map(Linear, weights, np.split(head.tensor("attention.in_proj_bias"), 3))
+    biases = np.split(head.tensor("attention.in_proj_bias"), 3)
+    query, key, value = map(Linear, weights, biases, [head.quantised] * 3)
     pooling = Attention(query, key, value, head.linear("attention.out_proj"))
     x = attend(graph, graph.constant(head.tensor("probe")), x, pooling)
     x = add_mlp(graph, x, _siglip_mlp(head, "layernorm"), tokens=1)
