@@ -8,11 +8,13 @@ with a header and the label last. Scaling and tuning see only the training half 
 
 import argparse
 import time
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import precision_recall_fscore_support
 from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
@@ -128,7 +130,7 @@ def tuners(folder: Path, seeds: range) -> Iterator[list[str]]:
 def mixed(folder: Path, seeds: range) -> Iterator[list[str]]:
     kernels = ["poly", "rbf", "tanh", "mixed"]
     yield ["Table", *(f"{name} P / R / F1" for name in kernels), "F1, mixed less rbf"]
-    for table in [*TUNING_TABLES, "pima"]:
+    for table in TUNING_TABLES:
         scores = np.empty((len(kernels), len(seeds), 3))
         for seed in seeds:
             X, y, test_X, test_y = split(folder / f"{table}.csv", seed)
@@ -191,6 +193,8 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=CLAIMS, default=list(CLAIMS))
     parser.add_argument("--seeds", type=int, default=5)
     args = parser.parse_args()
+    # The tuners try some hopeless settings.
+    warnings.simplefilter("ignore", ConvergenceWarning)
     with threadpool_limits(1):
         for name in args.only:
             print_table(name, CLAIMS[name](args.tables, range(args.seeds)))

@@ -19,6 +19,8 @@ COMMANDS = {
     "saved": ("saved", "list, rename, delete, export or import saved searches"),
     "export": ("export", "write a search's pictures, or the features, elsewhere"),
     "duplicates": ("duplicates", "list the pictures that are copies of each other"),
+    "tag": ("tag", "label every picture, from class folders or saved searches"),
+    "tune": ("tune", "fit the kernel and the mix to a labelled folder"),
     "eval": ("evaluate", "measure feedback precision on a labelled folder"),
     "status": ("status", "show what a folder's index holds"),
     "list": ("known", "list the indexed folders"),

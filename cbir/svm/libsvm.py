@@ -1,11 +1,19 @@
 """C-SVM and epsilon-SVR. LIBSVM trains them; outputs go through BLAS, which is quicker."""
 
+from typing import Any
+
 import numpy as np
 from sklearn.svm import SVC, SVR
 
-from cbir.svm.base import Classifier, Regressor
+from cbir.svm.base import Classifier, Machine, Regressor
 from cbir.svm.kernels import KernelLike, blocks
 from cbir.svm.labels import winners
+
+
+def _options(machine: Machine, points: int) -> dict[str, Any]:
+    # Without a limit, a steep polynomial and a large C can run for hours. At it, LIBSVM warns.
+    limit = max(100 * points, 100_000)
+    return {"C": machine.C, "max_iter": limit, **machine.kernel_.libsvm_options()}
 
 
 class DAGSVC(Classifier):
@@ -23,7 +31,7 @@ class DAGSVC(Classifier):
     def _train_on(self, X: np.ndarray, codes: np.ndarray, rows: np.ndarray) -> None:
         """Train on some rows, which hold every class."""
         points = X[rows].astype(np.float64)
-        machine = SVC(C=self.C, **self.kernel_.libsvm_options()).fit(points, codes[rows])
+        machine = SVC(**_options(self, len(rows))).fit(points, codes[rows])
         classes = len(self.classes_)
         self.support_ = rows[machine.support_]
         self.support_vectors_ = points[machine.support_]
@@ -73,7 +81,7 @@ class EpsilonSVR(Regressor):
 
     def _train(self, X: np.ndarray, targets: np.ndarray) -> None:
         X = X.astype(np.float64)
-        machine = SVR(C=self.C, epsilon=self.epsilon, **self.kernel_.libsvm_options())
+        machine = SVR(epsilon=self.epsilon, **_options(self, len(X)))
         machine.fit(X, targets)
         self.support_vectors_ = X[machine.support_]
         self.dual_coef_, self.intercept_ = machine.dual_coef_[0], machine.intercept_[0]

@@ -1,5 +1,6 @@
 """A classifier that tunes its own C and kernel, on its training data alone."""
 
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -9,19 +10,18 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cbir.svm.base import FLOATS, Classifier
-from cbir.svm.core import solve
 from cbir.svm.kernels import Pairs, definite_gram, resolve
-from cbir.svm.labels import signed_targets, stratified_sample
+from cbir.svm.labels import stratified_sample
 from cbir.svm.lssvm import LSSVMClassifier
-from cbir.svm.objectives import radius_margin, search_box, soft_accuracy, split_point
-from cbir.svm.tuners import TUNERS, Problem, Tuner
+from cbir.svm.objectives import leave_one_out_problem, search_box, soft_accuracy, split_point
+from cbir.svm.tuners import TUNERS, Tuner
 from cbir.svm.validation import held_out_outputs
 
 
 class TunedClassifier(ClassifierMixin, BaseEstimator):
     """Tune `estimator` (an LS-SVM by default) on at most `sample` points, then fit it on all.
 
-    `tuner` is a name in `TUNERS`, or a function like them. With `folds=None` a setting is scored
+    `tuner` is a name in `TUNERS`, or a function like them. With `folds=0` a setting is scored
     by the dense LS-SVM's closed-form leave-one-out, which suits every form of LS-SVM. Give a
     number of folds to cross-validate the estimator itself. The result is `best_estimator_`.
     """
@@ -31,7 +31,7 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
         estimator: Classifier | None = None,
         tuner: str | Tuner = "grid",
         budget: int = 49,
-        folds: int | None = None,
+        folds: int = 0,
         sample: int = 2000,
         random_state: int = 0,
     ) -> None:
@@ -55,27 +55,23 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
         kernel = resolve(model.kernel, points)
         rows = stratified_sample(codes, self.sample, np.random.default_rng(self.random_state))
         sample, codes = points[rows].astype(np.float64), codes[rows]
-        pairs, targets = Pairs(sample, sample), signed_targets(codes, len(self.classes_))
+        pairs = Pairs(sample, sample)
 
         def configured(point: np.ndarray) -> Classifier:
             candidate, C = split_point(kernel, point)
             return model.set_params(kernel=candidate, C=C)
 
-        def score(point: np.ndarray) -> float:
-            if self.folds:
-                outputs = held_out_outputs(configured(point), sample, codes, self.folds)
-            else:
-                candidate, C = split_point(kernel, point)
-                outputs = solve(definite_gram(candidate, pairs), targets, 1 / C).leave_one_out()
+        def gram_at(point: np.ndarray) -> np.ndarray:
+            return definite_gram(split_point(kernel, point)[0], pairs)
+
+        def cross_validate(point: np.ndarray) -> float:
+            outputs = held_out_outputs(configured(point), sample, codes, self.folds)
             return soft_accuracy(outputs, codes)
 
-        def bound(point: np.ndarray) -> float:
-            candidate, C = split_point(kernel, point)
-            return radius_margin(definite_gram(candidate, pairs), targets, C)
-
-        self.tuned_ = tuner(
-            Problem(score, search_box(kernel), bound), self.budget, self.random_state
-        )
+        problem = leave_one_out_problem(gram_at, search_box(kernel), codes)
+        if self.folds:
+            problem = replace(problem, score=cross_validate)
+        self.tuned_ = tuner(problem, self.budget, self.random_state)
         self.best_estimator_ = configured(self.tuned_.point).fit(points, labels)
         return self
 

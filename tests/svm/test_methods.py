@@ -169,7 +169,7 @@ def test_committee_disagrees_most_between_the_classes(count):
     assert 1 >= middle > max(left, right) > 0
 
 
-@pytest.mark.parametrize("folds", [None, 5])
+@pytest.mark.parametrize("folds", [0, 5])
 def test_tuned_lssvm_separates_two_spirals(folds):
     def spirals(steps):
         angle, radius = steps * np.pi / 16, 6.5 * (104 - steps) / 104

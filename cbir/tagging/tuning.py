@@ -1,0 +1,104 @@
+"""Fit the kernel's parameters and the mix of views to a labelled collection."""
+
+import itertools
+from dataclasses import dataclass
+
+import numpy as np
+
+from cbir.collection import AnyPath, Collection
+from cbir.engine.query import check_choice
+from cbir.errors import CbirError
+from cbir.feedback.mix import fixed_mix
+from cbir.index.report import Progress, Skipped
+from cbir.svm.kernels import KERNELS, Pairs, definite_gram
+from cbir.svm.labels import stratified_order
+from cbir.svm.objectives import leave_one_out_problem, search_box
+from cbir.svm.tuners import TUNERS
+from cbir.tagging.examples import from_folders
+from cbir.tagging.pictures import Pictures
+from cbir.tagging.settings import Settings, settings_for, start_kernel, store
+from cbir.tagging.solvers import Dense, TrainingSet
+
+DEFAULT_TUNER = "quantum"
+DEFAULT_BUDGET = 64
+_MOST_TUNED_ON = 1000
+_MOST_HELD_OUT = 5000
+_FEWEST_HELD_OUT = 5
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Accuracies on `held_out` pictures that the tuner never saw, with the settings that were
+    in use and with the `settings` it found. Those were `stored` only if they did better."""
+
+    before: float
+    after: float
+    stored: bool
+    settings: Settings
+    tuned_on: int
+    held_out: int
+    skipped: list[Skipped]
+
+
+def tune(
+    photos: Collection,
+    examples: AnyPath | None = None,
+    *,
+    tuner: str = DEFAULT_TUNER,
+    kernel: str = "rbf",
+    budget: int = DEFAULT_BUDGET,
+    progress: Progress | None = None,
+) -> Tuning:
+    """Tune on the class folders in `examples`, or else on the collection's own.
+
+    The tuner may try `budget` settings, each scored by leave-one-out on at most half of the
+    pictures. The split is the same at every call, so earlier tunings never saw the other half.
+    """
+    check_choice("tuner", tuner, TUNERS)
+    check_choice("kernel", kernel, KERNELS)
+    if not isinstance(budget, int) or budget < 1:
+        raise CbirError(f"The budget is a whole number of settings to try, not {budget!r}.")
+    pictures = Pictures(photos)
+    labelled = from_folders(pictures, photos.root if examples is None else examples)
+    classes, layout = len(labelled.classes), pictures.layout
+    order = stratified_order(labelled.codes, np.random.default_rng(0))
+    train, test = np.split(order, [max(min(len(order) // 2, _MOST_TUNED_ON), 2 * classes)])
+    test = test[:_MOST_HELD_OUT]
+    if len(test) < _FEWEST_HELD_OUT:
+        raise CbirError(
+            f"{len(order)} pictures in {classes} classes are too few to tune on and to check. "
+            f"Give at least {2 * classes + _FEWEST_HELD_OUT}."
+        )
+    vectors, codes = labelled.vectors[train], labelled.codes[train]
+    default_mix, start = fixed_mix(layout, None), start_kernel(kernel)
+
+    def settings_at(point: np.ndarray) -> Settings:
+        """A point is log C, the kernel's theta, and the log boost of each view but the first."""
+        log_c, theta, boosts = np.split(point, [1, 1 + len(start.theta)])
+        weights = np.array(list(default_mix.values())) * 10 ** np.append(0, boosts)
+        mix = fixed_mix(layout, dict(zip(default_mix, weights.tolist(), strict=True)))
+        return Settings(mix, float(10 ** log_c[0]), kernel, tuple(theta.tolist()))
+
+    tried = itertools.count(1)
+
+    def gram_at(point: np.ndarray) -> np.ndarray:
+        if progress:
+            progress("Tuning", next(tried), budget)
+        settings = settings_at(point)
+        points = settings.embed(vectors, layout).astype(np.float64)
+        return definite_gram(settings.kernel, Pairs(points, points))
+
+    def accuracy(settings: Settings) -> float:
+        taught = TrainingSet(settings.embed(vectors, layout), codes, np.ones(len(codes)), classes)
+        solver = Dense(settings.kernel, settings.C, taught)
+        outputs = solver.outputs(settings.embed(labelled.vectors[test], layout))
+        return float(np.mean(outputs.argmax(1) == labelled.codes[test]))
+
+    bounds = np.vstack([search_box(start, decades=1), *[(-1, 1)] * (len(default_mix) - 1)])
+    found = settings_at(
+        TUNERS[tuner](leave_one_out_problem(gram_at, bounds, codes), budget, 0).point
+    )
+    before, after = accuracy(settings_for(photos)), accuracy(found)
+    if after > before:
+        store(photos, layout, found)
+    return Tuning(before, after, after > before, found, len(train), len(test), labelled.skipped)

@@ -1,0 +1,92 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from cbir import CbirError, svm
+from cbir.cli import main
+from cbir.tagging import Settings, Tagger, settings, settings_for, tune
+
+
+@pytest.fixture
+def cbir(photos, capfd):
+    def run(command, *arguments):
+        place = [photos.root, "--index-dir", photos.index_dir, "--examples", photos.root / "sorted"]
+        return main([command, *map(str, [*place, *arguments])]), *capfd.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def badly_tuned(photos):
+    """Settings under which nothing is like anything else."""
+    bad = Settings({"color": 0.0, "texture": 1.0}, theta=(3.0,))
+    settings.store(photos, photos.vectors()[1], bad)
+    return bad
+
+
+def test_tag_prints_what_the_library_gives(cbir, photos):
+    status, out, err = cbir("tag", "--json", "--min-confidence", 1)
+    tags = Tagger(photos, photos.root / "sorted").tags(min_confidence=1)
+    assert status == 0
+    assert json.loads(out) == [
+        {"path": str(tag.path), "label": tag.label, "confidence": tag.confidence} for tag in tags
+    ]
+    assert sum(tag.label is None for tag in tags) == 24
+    assert "Cross-validated accuracy: 100.0%" in err
+
+
+def test_tag_follows_moves_and_keeps_corrections(cbir, photos):
+    moved = photos.paths[-1].rename(photos.root / "moved.png")
+    assert cbir("tag", "--correct", moved, "blue")[0] == 0
+    assert f"blue\t1.0000\t{moved}" in cbir("tag", "--label", "blue")[1].splitlines()
+    assert len(cbir("tag", "--least-certain", 3)[1].splitlines()) == 3
+
+
+@pytest.mark.parametrize("arguments", [["--saved", "red"], ["--xmp"], ["--min-confidence", "nan"]])
+def test_tag_refuses_what_makes_no_sense(cbir, arguments):
+    status, out, err = cbir("tag", *arguments)
+    assert (status, out) == (1, "")
+    assert err.splitlines()[-1].startswith("cbir: ")
+
+
+def test_tagging_by_default_needs_no_scikit_learn(photos):
+    code = (
+        "import sys, cbir, cbir.tagging; photos = cbir.Collection(*sys.argv[1:]);"
+        "cbir.tagging.Tagger(photos, photos.root / 'sorted').tags();"
+        "sys.exit('sklearn' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code, photos.root, photos.index_dir], check=True)
+
+
+@pytest.mark.parametrize(("tuner", "kernel"), list(zip(svm.TUNERS, svm.KERNELS, strict=True)))
+def test_better_settings_are_stored_and_used(photos, badly_tuned, tuner, kernel):
+    tagger = Tagger(photos, photos.root / "sorted")
+    assert tagger.accuracy < 0.5
+    result = tune(photos, photos.root / "sorted", tuner=tuner, kernel=kernel, budget=16)
+    assert result.stored
+    assert result.after > result.before
+    assert result.tuned_on + result.held_out == 12
+    assert settings_for(photos) == result.settings
+    assert tagger.accuracy > 0.8
+
+
+def test_settings_that_are_no_better_are_not_stored(cbir, photos):
+    default = settings_for(photos)
+    result = json.loads(cbir("tune", "--json", "--tuner", "genetic")[1])
+    assert (result["before"], result["stored"]) == (1, False)
+    assert settings_for(photos) == default
+
+
+def test_reset_brings_the_defaults_back(cbir, photos, badly_tuned):
+    assert "Stored" in cbir("tune")[1]
+    cbir("tune", "--reset")
+    assert settings_for(photos) == Settings({"color": 0.5, "texture": 0.5})
+
+
+def test_too_few_pictures_to_tune_on(photos):
+    for path in photos.paths[:12:2]:
+        path.unlink()
+    with pytest.raises(CbirError, match="too few"):
+        tune(photos, photos.root / "sorted")
