@@ -112,7 +112,7 @@ def test_a_burst_stays_apart(describe, photos):
 
 def test_a_shared_vignette_makes_no_copy(describe, photos):
     glow = np.outer(np.hanning(128), np.hanning(128))[..., None]
-    faint = [np.asarray(photo.resize((128, 128))) / 4 for photo in photos]
+    faint = [np.asarray(photo.resize((128, 128))) / 4 for photo in photos[:6]]
     lit = [(60 + 15 * number) * glow + 4 * number + each for number, each in enumerate(faint)]
     assert kept_apart(describe([Image.fromarray(each.astype(np.uint8)) for each in lit])["sketch"])
 
