@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from cbir.errors import CbirError
+
 # Keyed by the absolute paths that a search's hits carry.
 Labels = Mapping[Path, str]
 
@@ -17,3 +19,32 @@ def members_of_classes(labels: Labels, at_least: int) -> list[Path]:
     """The pictures whose class has at least so many, in path order."""
     sizes = Counter(labels.values())
     return sorted(path for path, label in labels.items() if sizes[label] >= at_least)
+
+
+def check_labels(labels: Labels, pictures: int) -> list[str]:
+    """Refuse labels that can measure nothing, and say how the odd ones will be treated."""
+    sizes = Counter(labels.values())
+    if len(sizes) < 2:
+        found = f"only the class {next(iter(sizes))!r}" if sizes else "no labelled picture"
+        raise CbirError(
+            f"Evaluation needs two classes or more, and there is {found}. Put each class in a "
+            "sub-folder of its own, or give a CSV of path and label."
+        )
+    if max(sizes.values()) < 2:
+        raise CbirError("No class has two pictures, so there is nothing to find. Add more.")
+    notes = []
+    if unlabelled := pictures - len(labels):
+        notes.append(f"Pictures with no label: {unlabelled:,}. They are neither marked nor scored.")
+    if alone := sorted(label for label, size in sizes.items() if size == 1):
+        notes.append(
+            f"Classes of one picture: {len(alone):,}, such as {alone[0]!r}. "
+            "They count as wrong results, and are never a query."
+        )
+    if inner := sorted(label for label in sizes if label.rpartition("/")[0] in sizes):
+        notes.append(f"{inner[0]!r} counts as a class of its own, apart from the one around it.")
+    spellings: dict[str, str] = {}
+    for label in sorted(sizes):
+        if (other := spellings.setdefault(label.casefold(), label)) != label:
+            notes.append(f"{other!r} and {label!r} differ only in case, and count as two classes.")
+            break
+    return notes

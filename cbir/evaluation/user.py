@@ -93,8 +93,7 @@ class Trace:
 
 def draw_trials(labels: Labels, protocol: Protocol) -> list[Trial]:
     """Everything random is drawn here, so every method meets the same user, in any order."""
-    if not (candidates := members_of_classes(labels, 2)):
-        raise CbirError("No class has two pictures, so there is nothing to find. Add more.")
+    candidates = members_of_classes(labels, 2)
     rng = np.random.default_rng(protocol.seed)
     chosen = rng.choice(len(candidates), min(protocol.queries, len(candidates)), replace=False)
     shape = (len(chosen), protocol.rounds, protocol.per_round)

@@ -1,0 +1,170 @@
+"""Labels from a CSV of path and label.
+
+The pictures that the index holds settle what a file leaves open: the separator and the column of
+paths are those that name the most of them.
+"""
+
+import csv
+import io
+import os
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+from cbir.errors import CbirError
+from cbir.images.formats import SUFFIXES
+
+_SEPARATORS = ",;\t"
+_LABEL_HEADINGS = ("label", "class", "category", "tag")
+_SAVE_AS = 'Save it as "CSV UTF-8".'
+
+# A line number and its cells.
+_Row = tuple[int, list[str]]
+
+
+class _Finder:
+    """From a path as someone wrote it to the indexed picture."""
+
+    def __init__(self, root: Path, paths: Sequence[Path], beside: Path) -> None:
+        self._root, self._bases = root, (root, beside)
+        self._real_root = Path(os.path.realpath(root))
+        # Accents are spelled in two ways. Where both name a file, the exact spelling wins.
+        names = {path.relative_to(root).as_posix(): path for path in paths}
+        self._by_name = {_composed(name): path for name, path in names.items()} | names
+        counts = Counter(path.name for path in paths)
+        self._by_file = {_composed(path.name): path for path in paths if counts[path.name] == 1}
+
+    def __call__(self, cell: str) -> Path | None:
+        tidy = _composed(cell).replace("\\", "/")
+        return (
+            self._by_name.get(cell)
+            or self._by_name.get(tidy)
+            or self._by_file.get(tidy)
+            or (self._from_elsewhere(tidy) if "/" in tidy else None)
+        )
+
+    def _from_elsewhere(self, written: str) -> Path | None:
+        for base in self._bases:
+            place = Path(os.path.normpath(base / os.path.expanduser(written)))
+            for root in (self._root, self._real_root):
+                if place.is_relative_to(root) and (
+                    found := self._by_name.get(place.relative_to(root).as_posix())
+                ):
+                    return found
+        # The file was written on another machine, or before the folder moved.
+        _, anchor, below = f"/{written}".rpartition(f"/{_composed(self._root.name)}/")
+        return self._by_name.get(below) if anchor else None
+
+
+def labels_from_csv(
+    data: bytes, source: Path, root: Path, paths: Sequence[Path]
+) -> tuple[dict[Path, str], list[str]]:
+    """The labels in the file `source`, which holds `data`, and notes on the rows left out."""
+    find = _Finder(root, paths, Path(os.path.abspath(source)).parent)
+    rows, path_column = _table(_text(data, source), source, find)
+    if path_column is None:
+        example = paths[0].relative_to(root).as_posix() if paths else "cats/1.jpg"
+        raise CbirError(
+            f"No row of {source} names a picture in {root}. Write a path such as {example}, "
+            "then a comma, semicolon or tab, then the label."
+        )
+    pictures = [find(_cell(cells, path_column)) for _, cells in rows]
+    # Above the first file name there may be a title and a header.
+    start = next(
+        place
+        for place, (_, cells) in enumerate(rows)
+        if pictures[place] or PurePosixPath(_cell(cells, path_column)).suffix.lower() in SUFFIXES
+    )
+    named = [(row, picture) for row, picture in zip(rows, pictures, strict=True) if picture]
+    column = _label_column(source, rows[:start], [row for row, _ in named], path_column)
+
+    labels: dict[Path, str] = {}
+    for (line, cells), picture in named:
+        label = _composed(_cell(cells, column))
+        if label and labels.setdefault(picture, label) != label:
+            raise CbirError(
+                f"Line {line} of {source} labels {cells[path_column]} as {label!r}, but an "
+                f"earlier line says {labels[picture]!r}. Give each picture one label."
+            )
+    notes = []
+    if lost := [
+        row for row, found in zip(rows[start:], pictures[start:], strict=True) if not found
+    ]:
+        line, cells = lost[0]
+        notes.append(
+            f"Rows of {source.name} that name no indexed picture: {len(lost):,}, the first on "
+            f"line {line} ({_cell(cells, path_column) or 'no path'}). They are left out."
+        )
+    return labels, notes
+
+
+def _text(data: bytes, source: Path) -> str:
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise CbirError(f"{source} is not UTF-8 text (see line {line}). {_SAVE_AS}") from error
+    if "\0" in text:
+        raise CbirError(f"{source} is not UTF-8 text: it has NUL bytes. {_SAVE_AS}")
+    return text
+
+
+def _table(text: str, source: Path, find: _Finder) -> tuple[list[_Row], int | None]:
+    """The rows that are not blank, and the column of paths."""
+    best: tuple[int, list[_Row], int | None] = (0, [], None)
+    for separator in _SEPARATORS:
+        reader = csv.reader(io.StringIO(text, None), delimiter=separator, skipinitialspace=True)
+        try:
+            rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+        except csv.Error as error:
+            raise CbirError(
+                f"Cannot read line {reader.line_num} of {source} ({error}). Check its quotes."
+            ) from error
+        # A line that was not split at all says nothing for this separator.
+        split = [cells for _, cells in rows if len(cells) > 1]
+        found = Counter(at for cells in split for at, cell in enumerate(cells) if find(cell))
+        for column, count in found.most_common(1):
+            if count > best[0]:
+                best = (count, [row for row in rows if any(row[1])], column)
+    return best[1:]
+
+
+def _label_column(
+    source: Path, above: Sequence[_Row], rows: Sequence[_Row], path_column: int
+) -> int:
+    used = Counter(at for _, cells in rows for at, cell in enumerate(cells) if cell)
+    del used[path_column]
+    if not used:
+        raise CbirError(f"{source} has paths but no labels. Put each label beside its path.")
+    for line, cells in rows:
+        if any("\n" in cell for cell in cells) and len(used) == 1:
+            raise CbirError(
+                f"A label in {source} runs over several lines, up to line {line}. "
+                "Close its quotes, or take out the line break."
+            )
+    if len(used) == 1:
+        return next(iter(used))
+    header = [cell.lower() for cell in above[-1][1]] if above else []
+    for heading in _LABEL_HEADINGS:
+        if heading in header:
+            for line, cells in rows:
+                if any(cells[len(header) :]):
+                    raise CbirError(
+                        f"Line {line} of {source} has more cells than the header. "
+                        "Put quotes around a label that holds the separator."
+                    )
+            return header.index(heading)
+    line = max(rows, key=lambda row: sum(map(bool, row[1])))[0]
+    raise CbirError(
+        f"Line {line} of {source} has more than a path and a label. Add a header that calls one "
+        'column "label", or put quotes around a label that holds the separator.'
+    )
+
+
+def _cell(cells: Sequence[str], column: int) -> str:
+    return cells[column] if column < len(cells) else ""
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
