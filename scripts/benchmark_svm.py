@@ -71,12 +71,12 @@ def large(args: argparse.Namespace) -> Iterator[list[str]]:
     yield [*sizes, f"{100 * accuracy:.1f}", f"{training + checking:.1f}", f"{peak:.2f}"]
 
 
-def tag_trial(photos: cbir.Collection, per_class: int, seed: int) -> list[float]:
+def tag_trial(photos: cbir.Collection, args: argparse.Namespace, seed: int) -> list[float]:
     """Both sides learn from the same pictures, label all, and are scored on the others."""
     paths, rng = photos.paths, np.random.default_rng(seed)
     labels = np.array([path.relative_to(photos.root).parts[0] for path in paths])
     members = (np.flatnonzero(labels == label) for label in np.unique(labels))
-    train = np.concatenate([rng.permutation(rows)[:per_class] for rows in members])
+    train = np.concatenate([rng.permutation(rows)[: args.per_class] for rows in members])
     X = settings_for(photos).embed(*photos.vectors())
 
     def tag(folder: str) -> tuple[list[Tag], float | None]:
@@ -89,7 +89,9 @@ def tag_trial(photos: cbir.Collection, per_class: int, seed: int) -> list[float]
             link.parent.mkdir(exist_ok=True)
             link.symlink_to(paths[row])
         (tags, reported), ours = timed(tag, folder)
-    predicted, theirs = timed(lambda: grid_searched_svc(X[train], labels[train], 3).predict(X))
+    predicted, theirs = timed(
+        lambda: grid_searched_svc(X[train], labels[train], args.folds).predict(X)
+    )
 
     test = np.array([each.source == "model" for each in tags])
     right = (np.array([each.label for each in tags]) == labels)[test]
@@ -113,7 +115,7 @@ def tag(args: argparse.Namespace) -> Iterator[list[str]]:
     for folder in args.photos:
         photos = cbir.Collection(folder, args.indexes / folder.name)
         photos.update()
-        trials = np.array([tag_trial(photos, args.per_class, seed) for seed in range(args.seeds)])
+        trials = np.array([tag_trial(photos, args, seed) for seed in range(args.seeds)])
         ours, svc, reported, error, our_seconds, svc_seconds = trials.T
         yield [
             folder.name,
@@ -138,6 +140,7 @@ def main() -> None:
     parsers[tag].add_argument("--indexes", type=Path, required=True)
     parsers[tag].add_argument("--per-class", type=int, default=20)
     parsers[tag].add_argument("--seeds", type=int, default=5)
+    parsers[tag].add_argument("--folds", type=int, default=5, help="of the grid search")
     args = parser.parse_args()
     with threadpool_limits(1):
         print_table(args.run.__name__, args.run(args))

@@ -145,7 +145,8 @@ def _with_ones(targets: np.ndarray) -> np.ndarray:
 
 
 def _whitener(gram: np.ndarray, ridge: float | np.ndarray) -> np.ndarray:
-    system = np.array(gram, np.float64, order="F")
+    # The matrix is symmetric, so a straight copy, transposed, is in the order that LAPACK wants.
+    system = np.array(gram, np.float64, order="C").T
     np.einsum("ii->i", system)[:] += ridge
     factor, failed = lapack.dpotrf(system, lower=True, overwrite_a=True)
     if failed:

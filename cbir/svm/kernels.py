@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,32 +11,10 @@ from scipy.linalg import eigvalsh
 BLOCK_ENTRIES = 2**22
 
 
-@dataclass(frozen=True)
-class Pairs:
-    """Every pair from two sets of rows. Keep one to try many kernels on the same points."""
-
-    left: np.ndarray
-    right: np.ndarray
-
-    @cached_property
-    def dots(self) -> np.ndarray:
-        return self.left @ self.right.T
-
-    @cached_property
-    def squared_distances(self) -> np.ndarray:
-        distances = -2.0 * self.dots
-        distances += np.einsum("ij,ij->i", self.left, self.left)[:, None]
-        distances += np.einsum("ij,ij->i", self.right, self.right)
-        return np.maximum(distances, 0, out=distances)
-
-
 class Kernel:
     """`kernel(X, Y)` is the (len(X), len(Y)) matrix of kernel values."""
 
     def __call__(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
-        return self.of(Pairs(X, Y))
-
-    def of(self, pairs: Pairs) -> np.ndarray:
         raise NotImplementedError
 
     @property
@@ -66,8 +43,8 @@ class Kernel:
 class Linear(Kernel):
     """x.y"""
 
-    def of(self, pairs: Pairs) -> np.ndarray:
-        return pairs.dots.copy()
+    def __call__(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
+        return X @ Y.T
 
     def libsvm_options(self) -> dict[str, Any]:
         return {"kernel": "linear"}
@@ -100,10 +77,15 @@ class _Scaled(Kernel):
 class RBF(_Scaled):
     """exp(-gamma |x - y|^2). On unit vectors, a gamma of 0.5 gives exp(x.y - 1)."""
 
-    def of(self, pairs: Pairs) -> np.ndarray:
-        exponent = -self._gamma * pairs.squared_distances
+    def __call__(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
+        # Two extra columns put the whole exponent in one product, which spares passes over it.
+        X = np.asarray(X, np.result_type(X, Y, np.float32))
+        Y = np.asarray(Y, X.dtype)
+        left = np.column_stack([X, np.vecdot(X, X), np.ones(len(X), X.dtype)])
+        right = np.column_stack([-2 * Y, np.ones(len(Y), Y.dtype), np.vecdot(Y, Y)])
+        exponent = left @ (-self._gamma * right).T
         # Values below e^-60 count for nothing, and their products become slow subnormals.
-        return np.exp(np.maximum(exponent, -60, out=exponent), out=exponent)
+        return np.exp(np.clip(exponent, -60, 0, out=exponent), out=exponent)
 
     def libsvm_options(self) -> dict[str, Any]:
         return {"kernel": "rbf", "gamma": self._gamma}
@@ -115,8 +97,8 @@ class Polynomial(_Scaled):
 
     degree: int = 2
 
-    def of(self, pairs: Pairs) -> np.ndarray:
-        return (self._gamma * pairs.dots + 1) ** self.degree
+    def __call__(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
+        return (self._gamma * (X @ Y.T) + 1) ** self.degree
 
     def libsvm_options(self) -> dict[str, Any]:
         return {"kernel": "poly", "gamma": self._gamma, "degree": self.degree, "coef0": 1}
@@ -126,8 +108,8 @@ class Polynomial(_Scaled):
 class Tanh(_Scaled):
     """tanh(gamma x.y - 1). It is not positive definite; the offset keeps it close (Lin, 2003)."""
 
-    def of(self, pairs: Pairs) -> np.ndarray:
-        return np.tanh(self._gamma * pairs.dots - 1)
+    def __call__(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
+        return np.tanh(self._gamma * (X @ Y.T) - 1)
 
     @property
     def is_definite(self) -> bool:
@@ -148,10 +130,10 @@ class Mixture(Kernel):
         if len(self.kernels) != len(self.weights) or min(self.weights, default=0) <= 0:
             raise ValueError("A mixture needs one positive weight for each of its kernels.")
 
-    def of(self, pairs: Pairs) -> np.ndarray:
+    def __call__(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
         total = sum(self.weights)
         parts = zip(self.kernels, self.weights, strict=True)
-        return np.asarray(sum(float(weight / total) * kernel.of(pairs) for kernel, weight in parts))
+        return np.asarray(sum(float(weight / total) * kernel(X, Y) for kernel, weight in parts))
 
     @property
     def is_definite(self) -> bool:
@@ -177,8 +159,8 @@ class Mixture(Kernel):
 class _Function(Kernel):
     function: Callable[[np.ndarray, np.ndarray], np.ndarray]
 
-    def of(self, pairs: Pairs) -> np.ndarray:
-        return self.function(pairs.left, pairs.right)
+    def __call__(self, X: np.ndarray, Y: np.ndarray) -> np.ndarray:
+        return self.function(X, Y)
 
 
 KERNELS: dict[str, Callable[[], Kernel]] = {
@@ -203,13 +185,14 @@ def resolve(kernel: KernelLike, X: np.ndarray) -> Kernel:
     return KERNELS[kernel]().scaled_to(X)
 
 
-def definite_gram(kernel: Kernel, pairs: Pairs) -> np.ndarray:
+def definite_gram(kernel: Kernel, X: np.ndarray) -> np.ndarray:
     """The training matrix, with its spectrum shifted up to zero if the kernel is indefinite.
 
     A fitted bias cancels the constant direction, so only the centred matrix decides the shift,
     and a constant, which changes no prediction, lifts that direction.
     """
-    gram = kernel.of(pairs)
+    X = np.asarray(X, np.float64)
+    gram = kernel(X, X)
     if kernel.is_definite:
         return gram
     means = gram.mean(0)

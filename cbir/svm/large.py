@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from cbir.svm.base import Classifier, Machine, Regressor
 from cbir.svm.core import conjugate_gradient, solve
-from cbir.svm.kernels import KernelLike, Pairs, blocks, definite_gram, expand
+from cbir.svm.kernels import KernelLike, blocks, definite_gram, expand
 from cbir.svm.labels import margins, stratified_sample, winners
 from cbir.svm.nystrom import entropy_prototypes, margin_prototypes, solve_on
 
@@ -113,8 +113,7 @@ class LSSVMCommittee(Classifier):
         used = np.zeros(len(X), bool)
         for member in range(self.members):
             rows = stratified_sample(winners(targets), self.subset, rng)
-            points = X[rows].astype(np.float64)
-            gram = definite_gram(self.kernel_, Pairs(points, points))
+            gram = definite_gram(self.kernel_, X[rows])
             solution = solve(gram, targets[rows], 1 / (self.C * rng.exponential(size=len(rows))))
             alphas[rows, member], biases[member] = solution.alpha, solution.bias
             used[rows] = True

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from cbir.svm.base import Classifier, Machine, Regressor
 from cbir.svm.core import GrowingSystem, Solution, solve
-from cbir.svm.kernels import Kernel, KernelLike, Pairs, definite_gram
+from cbir.svm.kernels import Kernel, KernelLike, definite_gram
 from cbir.svm.objectives import search_box, split_point
 
 PRUNED_PER_ROUND = 0.05
@@ -34,12 +34,10 @@ class _LSSVM(Machine):
         if not 0 < self.keep <= 1:
             raise ValueError(f"keep is a share above 0 and at most 1, not {self.keep}.")
         X = X.astype(np.float64)
-        pairs = Pairs(X, X)
         self.C_ = self.C
         if self.bayesian:
-            self.kernel_, self.C_ = _most_evident(self.kernel_, self.C, pairs, targets)
-        gram = definite_gram(self.kernel_, pairs)
-        del pairs  # It holds two more matrices of this size.
+            self.kernel_, self.C_ = _most_evident(self.kernel_, self.C, X, targets)
+        gram = definite_gram(self.kernel_, X)
         ridge = np.full(len(X), 1 / self.C_)
         solution = solve(gram, targets, ridge)
         if self.robust:
@@ -121,11 +119,11 @@ class LSSVMRegressor(_LSSVM, Regressor):
 
 
 def _most_evident(
-    kernel: Kernel, C: float, pairs: Pairs, targets: np.ndarray
+    kernel: Kernel, C: float, X: np.ndarray, targets: np.ndarray
 ) -> tuple[Kernel, float]:
     def cost(point: np.ndarray) -> float:
         candidate, penalty = split_point(kernel, point)
-        return -_scale_free_evidence(solve(definite_gram(candidate, pairs), targets, 1 / penalty))
+        return -_scale_free_evidence(solve(definite_gram(candidate, X), targets, 1 / penalty))
 
     bounds = search_box(kernel)
     start = np.clip(np.append(np.log10(C), kernel.theta), *bounds.T)

@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cbir.svm.base import FLOATS, Classifier
-from cbir.svm.kernels import Pairs, definite_gram, resolve
+from cbir.svm.kernels import definite_gram, resolve
 from cbir.svm.labels import stratified_sample
 from cbir.svm.lssvm import LSSVMClassifier
 from cbir.svm.objectives import leave_one_out_problem, search_box, soft_accuracy, split_point
@@ -54,15 +54,14 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
         model = LSSVMClassifier() if self.estimator is None else clone(self.estimator)
         kernel = resolve(model.kernel, points)
         rows = stratified_sample(codes, self.sample, np.random.default_rng(self.random_state))
-        sample, codes = points[rows].astype(np.float64), codes[rows]
-        pairs = Pairs(sample, sample)
+        sample, codes = points[rows], codes[rows]
 
         def configured(point: np.ndarray) -> Classifier:
             candidate, C = split_point(kernel, point)
             return model.set_params(kernel=candidate, C=C)
 
         def gram_at(point: np.ndarray) -> np.ndarray:
-            return definite_gram(split_point(kernel, point)[0], pairs)
+            return definite_gram(split_point(kernel, point)[0], sample)
 
         def cross_validate(point: np.ndarray) -> float:
             outputs = held_out_outputs(configured(point), sample, codes, self.folds)

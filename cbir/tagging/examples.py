@@ -45,7 +45,7 @@ def from_folders(pictures: Pictures, folder: AnyPath) -> Examples:
     scan = Scan(root)
     names = sorted(os.fsdecode(entry.path) for entry in scan if b"/" in entry.path)
     labels = {root / name: name.partition("/")[0] for name in names}
-    described = dict(pictures.describe(list(labels)))
+    described = dict(pictures.describe(root, list(labels)))
     found = [_Found(path, label, described[path]) for path, label in labels.items()]
     for name, reason in (scan.unreadable | scan.not_pictures).items():
         found.append(_Found(root / os.fsdecode(name), "", reason))

@@ -19,7 +19,7 @@ from cbir.tagging.solvers import Solver, TrainingSet
 # Self-training: the surest guesses of each class join the examples, at a low weight.
 GUESS_WEIGHT = 0.2
 GUESSES_PER_CLASS = 30
-_MOST_GUESSES = 1500
+_MOST_GUESSES = 1000
 _GUESS_POOL = 5000
 _PIECE = 8192
 
@@ -118,12 +118,14 @@ class Model:
         best, second = np.zeros((2, self.pictures.row_count), np.int32)
         confidence = np.zeros(len(best))
         for rows in np.split(self.pictures.rows, range(_PIECE, len(self.pictures.rows), _PIECE)):
-            chances = probabilities(
-                self._learners[-1].solver.outputs(self._vectors(rows)), sharpness
-            )
-            best[rows], confidence[rows] = chances.argmax(1), chances.max(1)
-            chances[np.arange(len(rows)), best[rows]] = -1
-            second[rows] = chances.argmax(1)
+            vectors = self._vectors(rows)
+            chances = [probabilities(x.solver.outputs(vectors), sharpness) for x in self._learners]
+            final, places = chances[-1], np.arange(len(rows))
+            best[rows] = final.argmax(1)
+            # Guesses make a learner right more often, and too sure. The mean is better calibrated.
+            confidence[rows] = np.mean([each[places, best[rows]] for each in chances], axis=0)
+            final[places, best[rows]] = -1
+            second[rows] = final.argmax(1)
         for row, code in self.known.items():
             if code != best[row]:
                 best[row], second[row] = code, best[row]

@@ -60,15 +60,18 @@ class Pictures:
             found.append(position)
         return np.array(found, np.intp)
 
-    def describe(self, paths: Sequence[Path]) -> Iterator[tuple[Path, int | np.ndarray | str]]:
-        """For each file anywhere: the row of its picture, or else its vector, or else why not."""
+    def describe(
+        self, folder: Path, paths: Sequence[Path]
+    ) -> Iterator[tuple[Path, int | np.ndarray | str]]:
+        """For each file of a folder anywhere: its picture's row, else its vector, else why not."""
+        is_inside = any(self._index.names_for(folder / "a file"))
         waiting: dict[bytes, list[Path]] = {}
         known: list[tuple[Path, int | str]] = []
         extractors = tuple(dict.fromkeys(extract.EXTRACTOR_OF[name].name for name in self.layout))
 
         def jobs() -> Iterator[extract.Job]:
             for path in paths:
-                if (position := self.find(path)) is not None:
+                if is_inside and (position := self.find(path)) is not None:
                     known.append((path, int(self.row_at[position])))
                     continue
                 try:

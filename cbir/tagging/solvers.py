@@ -8,7 +8,7 @@ import numpy as np
 from cbir.errors import CbirError
 from cbir.svm.classifiers import CLASSIFIERS
 from cbir.svm.core import GrowingSystem, from_whitener, solve
-from cbir.svm.kernels import Kernel, Pairs, definite_gram, expand
+from cbir.svm.kernels import Kernel, definite_gram, expand
 from cbir.svm.labels import one_against_rest, stratified_sample
 from cbir.svm.nystrom import margin_prototypes, solve_on
 
@@ -54,8 +54,7 @@ class Dense:
         self._solve(taught)
 
     def _solve(self, taught: TrainingSet) -> None:
-        points = taught.vectors.astype(np.float64)
-        gram = definite_gram(self._kernel, Pairs(points, points))
+        gram = definite_gram(self._kernel, taught.vectors)
         self._solution = solve(gram, taught.targets, 1 / (self._C * taught.weights))
         self._taught = taught
 
@@ -75,8 +74,8 @@ class Dense:
         )
 
     def outputs(self, vectors: np.ndarray) -> np.ndarray:
-        alpha = self._solution.alpha.astype(np.float32)
-        return expand(self._kernel, vectors, self._taught.vectors, alpha) + self._solution.bias
+        alpha, bias = self._solution.alpha.astype(np.float32), self._solution.bias
+        return expand(self._kernel, vectors, self._taught.vectors, alpha) + bias
 
     def held_out(self) -> tuple[np.ndarray, np.ndarray]:
         return self._solution.leave_one_out(), self._taught.codes

@@ -10,7 +10,7 @@ from cbir.engine.query import check_choice
 from cbir.errors import CbirError
 from cbir.feedback.mix import fixed_mix
 from cbir.index.report import Progress, Skipped
-from cbir.svm.kernels import KERNELS, Pairs, definite_gram
+from cbir.svm.kernels import KERNELS, definite_gram
 from cbir.svm.labels import stratified_order
 from cbir.svm.objectives import leave_one_out_problem, search_box
 from cbir.svm.tuners import TUNERS
@@ -85,8 +85,7 @@ def tune(
         if progress:
             progress("Tuning", next(tried), budget)
         settings = settings_at(point)
-        points = settings.embed(vectors, layout).astype(np.float64)
-        return definite_gram(settings.kernel, Pairs(points, points))
+        return definite_gram(settings.kernel, settings.embed(vectors, layout))
 
     def accuracy(settings: Settings) -> float:
         taught = TrainingSet(settings.embed(vectors, layout), codes, np.ones(len(codes)), classes)

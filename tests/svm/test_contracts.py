@@ -13,7 +13,7 @@ from sklearn.metrics import pairwise
 from sklearn.utils.estimator_checks import check_estimator
 
 from cbir import svm
-from cbir.svm.kernels import Pairs, definite_gram, resolve
+from cbir.svm.kernels import definite_gram, resolve
 
 ESTIMATORS = {
     **svm.CLASSIFIERS,
@@ -76,7 +76,7 @@ def test_kernel_equals_reference(kernel, reference):
 def test_any_mixture_gives_a_training_matrix_that_can_be_factorised(theta):
     kernel = resolve("mixed", POINTS).with_theta(np.array(theta))
     np.testing.assert_allclose(kernel.theta, theta, atol=1e-9)
-    values = np.linalg.eigvalsh(definite_gram(kernel, Pairs(POINTS, POINTS)))
+    values = np.linalg.eigvalsh(definite_gram(kernel, POINTS))
     assert values.min() > -1e-10 * values.max()
 
 

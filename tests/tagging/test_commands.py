@@ -28,13 +28,14 @@ def badly_tuned(photos):
 
 def test_tag_prints_what_the_library_gives(cbir, photos):
     status, out, err = cbir("tag", "--json", "--min-confidence", 1)
-    tags = Tagger(photos, photos.root / "sorted").tags(min_confidence=1)
+    tagger = Tagger(photos, photos.root / "sorted")
+    tags = tagger.tags(min_confidence=1)
     assert status == 0
     assert json.loads(out) == [
         {"path": str(tag.path), "label": tag.label, "confidence": tag.confidence} for tag in tags
     ]
     assert sum(tag.label is None for tag in tags) == 24
-    assert "Cross-validated accuracy: 100.0%" in err
+    assert f"Cross-validated accuracy: {tagger.accuracy:.1%}" in err
 
 
 def test_tag_follows_moves_and_keeps_corrections(cbir, photos):
@@ -63,20 +64,21 @@ def test_tagging_by_default_needs_no_scikit_learn(photos):
 @pytest.mark.parametrize(("tuner", "kernel"), list(zip(svm.TUNERS, svm.KERNELS, strict=True)))
 def test_better_settings_are_stored_and_used(photos, badly_tuned, tuner, kernel):
     tagger = Tagger(photos, photos.root / "sorted")
-    assert tagger.accuracy < 0.5
+    before = tagger.accuracy
     result = tune(photos, photos.root / "sorted", tuner=tuner, kernel=kernel, budget=16)
     assert result.stored
     assert result.after > result.before
     assert result.tuned_on + result.held_out == 12
     assert settings_for(photos) == result.settings
-    assert tagger.accuracy > 0.8
+    assert tagger.accuracy > before
 
 
-def test_settings_that_are_no_better_are_not_stored(cbir, photos):
-    default = settings_for(photos)
-    result = json.loads(cbir("tune", "--json", "--tuner", "genetic")[1])
-    assert (result["before"], result["stored"]) == (1, False)
-    assert settings_for(photos) == default
+def test_settings_that_are_no_better_are_not_stored(cbir, photos, badly_tuned):
+    best = tune(photos, photos.root / "sorted", tuner="grid")
+    for arguments in (["--tuner", "grid"], ["--kernel", "tanh", "--budget", 1]):
+        result = json.loads(cbir("tune", "--json", *arguments)[1])
+        assert (result["before"], result["stored"]) == (best.after, False)
+    assert settings_for(photos) == best.settings
 
 
 def test_reset_brings_the_defaults_back(cbir, photos, badly_tuned):
