@@ -114,7 +114,7 @@ class SavedSearches:
 
     def from_file(self, data: bytes, name: str | None = None) -> Search:
         """Save and open what `to_file` wrote. Pictures that are not here teach all the same."""
-        stored_name, query, carried = _parse(data)
+        stored_name, query, carried = parse_file(data)
         catalog = searchable(self._index)
         marks = [_adopt(catalog, *each) for each in carried]
         examples = tuple(mark for mark in marks if mark.role == "example")
@@ -155,7 +155,7 @@ def _summary(sql: Connection, record: SearchRecord) -> StoredSearch:
     )
 
 
-def _parse(data: bytes) -> tuple[str, Query, list[tuple[Role, bytes, bytes]]]:
+def parse_file(data: bytes) -> tuple[str, Query, list[tuple[Role, bytes, bytes]]]:
     if len(data) > MAX_SEARCH_FILE_BYTES:
         raise CbirError(f"A search file is at most {MAX_SEARCH_FILE_BYTES // 10**6} MB.")
     try:

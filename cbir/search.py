@@ -208,6 +208,10 @@ class Search:
         return self._marked("irrelevant")
 
     @property
+    def skipped(self) -> Hits:
+        return self._marked("skipped")
+
+    @property
     def can_undo(self) -> bool:
         with self._lock:
             self._journal.sync()

@@ -20,8 +20,12 @@ _MOST_SKIPPED_SHOWN = 20
 _LOG_SECONDS = 10
 
 
-def add_collection(parser: argparse.ArgumentParser, *, json: bool = True) -> None:
-    parser.add_argument("folder", metavar="FOLDER", help="the folder of pictures")
+def add_collection(
+    parser: argparse.ArgumentParser, *, json: bool = True, default: str | None = None
+) -> None:
+    """`default` says what is meant without a folder, which makes it optional."""
+    summary = "the folder of pictures" + (f" (default: {default})" if default else "")
+    parser.add_argument("folder", metavar="FOLDER", nargs="?" if default else None, help=summary)
     parser.add_argument(
         "--index-dir", metavar="DIR", help="keep the index here, not in the user's data folder"
     )

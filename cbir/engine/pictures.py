@@ -25,7 +25,7 @@ Source: TypeAlias = Member | bytes | Image.Image
 Box: TypeAlias = Sequence[float]
 
 # A crop is cut from a decode of about this size, so that a small part keeps its detail.
-_CROP_SIDE = 1400
+CROP_SIDE = 1400
 
 
 def as_list(given: Any) -> list[Any]:
@@ -133,7 +133,7 @@ def _read(source: Path | bytes | Image.Image) -> tuple[bytes | None, Path | byte
 
 
 def _cropped(data: Path | bytes | Image.Image, crop: Box) -> "images.Picture":
-    whole = images.decode(data, _CROP_SIDE)
+    whole = images.decode(data, CROP_SIDE)
     shares = _shares(crop, whole)
     assert shares is not None
     left, top, right, bottom = (x * n for x, n in zip(shares, whole.image.size * 2, strict=True))

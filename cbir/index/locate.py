@@ -31,6 +31,15 @@ def root_of(database: Database) -> Path | None:
     return root and Path(root)
 
 
+def with_id(collection_id: str) -> tuple[Path, Path] | None:
+    """The root and the index folder of a known collection."""
+    for database, root in _readable_indexes():
+        with database.read() as sql:
+            if setting(sql, "id") == collection_id:
+                return root, database.directory
+    return None
+
+
 def open_index(folder: Path, directory: Path | None, *, create: bool = True) -> Database:
     real = Path(os.path.realpath(folder))
     if os.path.isfile(real):
