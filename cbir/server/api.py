@@ -1,0 +1,83 @@
+"""The FastAPI application: routes, errors as JSON, and limits on what is sent."""
+
+from fastapi import FastAPI, HTTPException, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+import cbir
+from cbir.errors import CbirError, NotFoundError
+from cbir.limits import MAX_SEARCH_FILE_BYTES, MAX_UPLOAD_BYTES
+from cbir.server.outputs import Problem
+from cbir.server.routes import collections, pictures, results, saved, searches
+from cbir.server.updates import BusyError
+from cbir.server.workspace import ForbiddenError, Workspace
+from cbir.text import printable
+
+MAX_JSON_BYTES = 1_000_000
+BODY_LIMITS = {"/api/searches/upload": MAX_UPLOAD_BYTES, "/api/saved": MAX_SEARCH_FILE_BYTES}
+_STATUS_OF = {NotFoundError: 404, ForbiddenError: 403, BusyError: 409}
+
+
+def create(workspace: Workspace) -> FastAPI:
+    api = FastAPI(
+        title="cbir",
+        summary="Image search that learns what you mean",
+        version=cbir.__version__,
+        openapi_url="/api/openapi.json",
+        # Both pages load their scripts from a CDN.
+        docs_url=None,
+        redoc_url=None,
+        redirect_slashes=False,
+        responses={"4XX": {"model": Problem, "description": "Refused"}},
+        generate_unique_id_function=lambda route: route.name,
+    )
+    api.state.workspace = workspace
+    for module in (collections, pictures, searches, results, saved):
+        api.include_router(module.router, prefix="/api")
+    api.add_middleware(_Limits)
+
+    @api.exception_handler(CbirError)
+    async def refuse(_: Request, error: CbirError) -> JSONResponse:
+        return JSONResponse({"detail": workspace.public(error)}, _STATUS_OF.get(type(error), 400))
+
+    @api.exception_handler(RequestValidationError)
+    async def reject(_: Request, error: RequestValidationError) -> JSONResponse:
+        # The default answer repeats the input, which may be huge or not even text.
+        faults = (
+            f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5]
+        )
+        return JSONResponse({"detail": printable("; ".join(faults))[:1000]}, 422)
+
+    return api
+
+
+class _Limits:
+    """Refuse a body as soon as it is too long, and keep answers out of caches by default."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        limit = BODY_LIMITS.get(scope["path"], MAX_JSON_BYTES)
+        declared = int(Headers(scope=scope).get("content-length", 0))
+        refusal = HTTPException(413, f"This request takes at most {limit / 1e6:g} MB. Send less.")
+        received = 0
+
+        async def receive_counted() -> Message:
+            nonlocal received
+            if declared > limit:
+                raise refusal
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > limit:
+                raise refusal
+            return message
+
+        async def send_uncached(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).setdefault("cache-control", "no-store")
+            await send(message)
+
+        await self._app(scope, receive_counted, send_uncached)

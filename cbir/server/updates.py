@@ -1,0 +1,115 @@
+"""Update a collection in the background, and say how far that is."""
+
+import logging
+import threading
+import time
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from cbir.collection import Collection
+from cbir.errors import CbirError
+from cbir.features import models
+from cbir.index.report import Report
+from cbir.index.update import EmptyRootError
+
+Phase = Literal["idle", "running", "stopping", "done", "stopped", "failed"]
+
+
+class BusyError(CbirError):
+    """Another update of the collection is running."""
+
+
+class _StoppedError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Update:
+    """The running update, or the last one. `total` is 0 while it is unknown."""
+
+    # Counts this process's updates of the collection, so that a poller can tell them apart.
+    number: int = 0
+    phase: Phase = "idle"
+    model: str | None = None
+    stage: str = ""
+    done: int = 0
+    total: int = 0
+    # Units of `done` a second, since the stage began.
+    rate: float | None = None
+    report: Report | None = None
+    error: str | None = None
+    # The whole folder is suddenly empty. For empty sub-folders, see `report.held`.
+    is_root_empty: bool = False
+
+    @property
+    def is_running(self) -> bool:
+        return self.phase in ("running", "stopping")
+
+    @property
+    def seconds_left(self) -> float | None:
+        return max(self.total - self.done, 0) / self.rate if self.total and self.rate else None
+
+
+class Updater:
+    """Runs one update at a time. `state` is an immutable snapshot, for any thread to read."""
+
+    def __init__(self, photos: Collection) -> None:
+        self.state = Update()
+        self._photos = photos
+        self._changed = threading.Condition()
+        self._stage_began = (0.0, 0)
+
+    def start(
+        self, model: str | None = None, *, prune: bool = False, retry: bool = False
+    ) -> Update:
+        """A request that the running update already meets joins it."""
+        if model is not None:
+            models.find_model(model)
+        with self._changed:
+            state = self.state
+            if not state.is_running:
+                self.state = Update(state.number + 1, "running", model)
+                threading.Thread(target=self._run, args=(model, prune, retry), daemon=True).start()
+            elif state.phase == "stopping" or prune or retry or model not in (None, state.model):
+                raise BusyError("This folder is being indexed. Wait for that, or stop it first.")
+            return self.state
+
+    def stop(self) -> Update:
+        """It stops at its next step, and keeps the finished work."""
+        with self._changed:
+            if self.state.is_running:
+                self.state = replace(self.state, phase="stopping")
+            return self.state
+
+    def wait(self, seconds: float | None = None) -> Update:
+        with self._changed:
+            self._changed.wait_for(lambda: not self.state.is_running, seconds)
+            return self.state
+
+    def _run(self, model: str | None, prune: bool, retry: bool) -> None:
+        ended = Update(self.state.number, "failed", model)
+        try:
+            report = self._photos.update(model, prune=prune, retry=retry, progress=self._advance)
+            ended = replace(ended, phase="done", report=report)
+        except _StoppedError:
+            ended = replace(ended, phase="stopped")
+        except CbirError as error:
+            is_root_empty = isinstance(error, EmptyRootError)
+            ended = replace(ended, error=str(error), is_root_empty=is_root_empty)
+        except Exception:
+            logging.getLogger(__name__).exception("Indexing failed")
+            ended = replace(ended, error="Indexing failed. The server's log says why.")
+        with self._changed:
+            self.state = ended
+            self._changed.notify_all()
+
+    def _advance(self, stage: str, done: int, total: int) -> None:
+        with self._changed:
+            if self.state.phase == "stopping":
+                raise _StoppedError
+            now = time.monotonic()
+            if stage != self.state.stage or done < self.state.done:
+                self._stage_began = (now, done)
+            seconds, units = now - self._stage_began[0], done - self._stage_began[1]
+            rate = units / seconds if units and seconds else None
+            self.state = replace(self.state, stage=stage, done=done, total=total, rate=rate)

@@ -1,0 +1,184 @@
+"""What the page and the routes share: open collections, their searches and their updates."""
+
+import importlib
+import os
+import threading
+from collections import OrderedDict
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cbir import places
+from cbir.collection import AnyPath, Collection
+from cbir.engine.spot_check import SpotCheck
+from cbir.errors import CbirError, NotFoundError
+from cbir.features import models
+from cbir.index import locate
+from cbir.search import Search
+from cbir.server.decoding import Decoder
+from cbir.server.updates import Update, Updater
+from cbir.text import printable
+
+# Each holds its scores and its marks' features. One that is dropped is read from the index again.
+MOST_SEARCHES = 32
+_STOP_SECONDS = 5
+
+
+class ForbiddenError(CbirError):
+    """Something that only the machine's own user may do."""
+
+
+@dataclass
+class Kept:
+    """A search that is stored at every change. Hold `lock` to make several calls as one."""
+
+    id: str
+    photos: Collection
+    search: Search
+    spot_check: SpotCheck | None = None
+    lock: threading.RLock = field(default_factory=threading.RLock)
+
+
+class Workspace:
+    """Thread-safe. Wherever a collection's id is None, the one given at the start is meant."""
+
+    def __init__(
+        self,
+        folder: AnyPath | None = None,
+        index_dir: AnyPath | None = None,
+        *,
+        is_shared: bool = False,
+    ) -> None:
+        self.is_shared = is_shared
+        self.decoder = Decoder()
+        self._lock = threading.Lock()
+        self._open: dict[str, tuple[Collection, Updater]] = {}
+        self._searches: OrderedDict[tuple[str, str], Kept] = OrderedDict()
+        self.first = self._add(
+            Collection(places.sample_dir() if folder is None else folder, index_dir)
+        )
+
+    def collection(self, collection_id: str | None = None) -> Collection:
+        """A folder that was opened before a restart is found again, unless the page is shared."""
+        if opened := self._open.get(collection_id or self.first.id):
+            return opened[0]
+        if not self.is_shared and (known := locate.with_id(collection_id or "")):
+            return self._add(Collection(*known, create=False))
+        raise NotFoundError("That collection is not open. Open its folder again.")
+
+    def collections(self) -> list[Collection]:
+        with self._lock:
+            return [photos for photos, _ in self._open.values()]
+
+    def open(self, folder: AnyPath) -> Collection:
+        """Open another folder, and start to index or rescan it."""
+        self.require_local("open other folders")
+        photos = self._opened_at(folder) or self._add(Collection(folder))
+        self.update(photos.id)
+        return photos
+
+    def require_local(self, action: str) -> None:
+        """Call this before anything that reads or writes beyond the collection and its index."""
+        if self.is_shared:
+            raise ForbiddenError(
+                f"A shared page cannot {action}. Do that on the machine that runs it."
+            )
+
+    def updater(self, collection_id: str | None = None) -> Updater:
+        return self._open[self.collection(collection_id).id][1]
+
+    def update(
+        self,
+        collection_id: str | None = None,
+        model: str | None = None,
+        *,
+        prune: bool = False,
+        retry: bool = False,
+    ) -> Update:
+        """Start an update in the background. `updater` follows it and stops it."""
+        if model is not None and not models.is_ready(models.find_model(model).name):
+            self.require_local("download a model")
+        return self.updater(collection_id).start(model, prune=prune, retry=retry)
+
+    def keep(self, photos: Collection, search: Search) -> Kept:
+        key = (photos.id, search.keep())
+        with self._lock:
+            kept = self._searches.setdefault(key, Kept(key[1], photos, search))
+            while len(self._searches) > MOST_SEARCHES:
+                self._searches.popitem(last=False)
+        return kept
+
+    def kept(self, collection_id: str | None, search_id: str) -> Kept:
+        photos = self.collection(collection_id)
+        with self._lock:
+            if kept := self._searches.get((photos.id, search_id)):
+                self._searches.move_to_end((photos.id, search_id))
+                return kept
+        return self.keep(photos, photos.resume(search_id))
+
+    def public(self, message: object) -> str:
+        """A message as plain text which, on a shared page, does not say where the files are."""
+        text = str(message)
+        if self.is_shared:
+            root = self.first.root
+            names = {
+                Path.home(): "~",
+                places.home(): "cbir's data folder",
+                self.first.index_dir: "the index folder",
+                root.resolve(): root.name,
+                root: root.name,
+            }
+            for path in sorted(names, key=lambda path: -len(str(path))):
+                text = text.replace(str(path), names[path]) if path.name else text
+        return printable(text)
+
+    def warm_up(self) -> None:
+        """Load in the background what the first search would wait for."""
+        threading.Thread(target=self._search_once, daemon=True).start()
+
+    def close(self) -> None:
+        updaters = [self.updater(photos.id) for photos in self.collections()]
+        for updater in updaters:
+            updater.stop()
+        self.decoder.close()
+        for updater in updaters:
+            updater.wait(_STOP_SECONDS)
+
+    def _add(self, photos: Collection) -> Collection:
+        with self._lock:
+            opened = self._open.get(photos.id)
+            # A library that has moved keeps its id.
+            if opened is None or opened[0].root != photos.root:
+                self._open[photos.id] = opened = (photos, Updater(photos))
+                for key in [key for key in self._searches if key[0] == photos.id]:
+                    del self._searches[key]
+            return opened[0]
+
+    def _opened_at(self, folder: AnyPath) -> Collection | None:
+        for photos in self.collections():
+            with suppress(OSError, ValueError):
+                if photos.root.samefile(os.path.expanduser(folder)):
+                    return photos
+        return None
+
+    def _search_once(self) -> None:
+        with suppress(CbirError):
+            self.first.gallery(1)
+        importlib.import_module("ot")
+        with suppress(CbirError):
+            self.first.search(self.first.gallery(1)).suggest(1)
+
+
+_current: Workspace | None = None
+
+
+def install(workspace: Workspace) -> None:
+    global _current
+    _current = workspace
+
+
+def current() -> Workspace:
+    """This process's workspace, for the page's script, which can be passed nothing."""
+    if _current is None:
+        raise CbirError("The server is not running. Start it with `cbir ui`.")
+    return _current

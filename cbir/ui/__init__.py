@@ -1,0 +1,1 @@
+"""The page: a Streamlit app whose picture grids are plain JavaScript."""
