@@ -14,7 +14,7 @@ SIZES = {"moments": 9, "bands": LEVELS * 3 * 2}
 
 def classic(maps: Maps) -> dict[str, np.ndarray]:
     """One (n, size) array for each group in SIZES: all the bands' means, then deviations."""
-    bands = [level[:, 0].reshape(len(level), 3, -1) for level in maps.bands]
+    bands = [np.abs(level[:, 0]).reshape(len(level), 3, -1) for level in maps.bands]
     return {
         "moments": moments(maps.half),
         "bands": np.hstack([*(band.mean(-1) for band in bands), *(band.std(-1) for band in bands)]),

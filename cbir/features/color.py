@@ -33,7 +33,7 @@ _SUBJECT = Pooling.of(5 + 6 + 3 * SCALES + len(_PLACE))
 
 SIZES = {
     "moments": 9 + 3 * len(_QUANTILES),
-    "chroma bands": LEVELS * 2 * 3 * 2,
+    "chroma bands": LEVELS * (2 * 3 * 2 + 5),
     "palette": _PALETTE.size,
     "subject": _SUBJECT.size,
 }
@@ -54,7 +54,9 @@ def color(maps: Maps) -> dict[str, np.ndarray]:
     ]
     return {
         "moments": np.hstack([moments(maps.half), _quantiles(maps.half)]),
-        "chroma bands": band_energies(maps.bands, slice(1, 3)),
+        "chroma bands": np.hstack(
+            [band_energies(maps.bands, slice(1, 3)), *map(_coupling, maps.bands)]
+        ),
         "palette": _PALETTE(np.hstack([0.4 * np.sqrt(_memberships(cells)), place]), _EVERYWHERE),
         "subject": _SUBJECT(np.hstack(subject), _salience(cells)),
     }
@@ -76,6 +78,16 @@ def moments(planes: np.ndarray) -> np.ndarray:
 def _quantiles(planes: np.ndarray) -> np.ndarray:
     ordered = np.sort(planes.reshape(*planes.shape[:2], -1))
     return ordered[..., (_QUANTILES * ordered.shape[-1]).astype(int)].reshape(len(planes), -1)
+
+
+def _coupling(level: np.ndarray) -> np.ndarray:
+    """How detail in the three channels correlates, and how strong a and b are beside lightness."""
+    flat = level.reshape(len(level), 3, -1)
+    products = np.vecdot(flat[:, :, None], flat[:, None]) / flat.shape[-1]
+    strengths = np.sqrt(products.diagonal(axis1=1, axis2=2) + 1e-7)
+    first, second = np.triu_indices(3, 1)
+    correlations = products[:, first, second] / (strengths[:, first] * strengths[:, second])
+    return np.hstack([correlations, np.log(strengths[:, 1:] / strengths[:, :1])])
 
 
 def _memberships(cells: np.ndarray) -> np.ndarray:

@@ -40,7 +40,7 @@ class Maps:
     cells: np.ndarray
     # How strong each stroke of lightness is, by cell: (n, SCALES, STROKES, GRID, GRID).
     strokes: np.ndarray
-    # The magnitudes of the db2 details, finest level first: each (n, 3 channels, 3, s, s).
+    # The db2 details, finest level first: each (n, 3 channels, 3 orientations, s, s).
     bands: list[np.ndarray]
 
     @classmethod
@@ -53,8 +53,7 @@ class Maps:
             halve(_strokes(light, stride=1)),
             _strokes(halve(light), stride=1),
         ]
-        bands = [np.abs(level, out=level) for level in decompose(lab, LEVELS)[1]]
-        return cls(half, average_pairs(half), np.sqrt(np.stack(strokes, 1)), bands)
+        return cls(half, average_pairs(half), np.sqrt(np.stack(strokes, 1)), decompose(lab, LEVELS))
 
 
 def rectify(values: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 # The iteration stops short, so that tiny eigenvalues, which are noise, stay tiny.
-_ROOT_STEPS = 6
+_ROOT_STEPS = 5
 
 
 @dataclass(frozen=True)
@@ -44,9 +44,8 @@ class Pooling:
         """Pool (n, channels, places) to (n, size), with weights (places,) or (n, places)."""
         shares = weights / weights.sum(-1, keepdims=True)
         mean = maps @ shares[..., None]
-        centred = maps - mean
-        centred *= np.sqrt(shares)[..., None, :]
-        root = matrix_root(centred @ centred.mT)
+        weighted = maps * np.sqrt(shares)[..., None, :]
+        root = matrix_root(weighted @ weighted.mT - mean * mean.mT)
         entries = np.hstack([mean[..., 0], root.reshape(len(maps), -1)])
         sums = np.add.reduceat(entries.take(self.order, 1), self.starts, axis=1)
         return sums / np.diff(self.starts, append=len(self.order))
@@ -54,14 +53,17 @@ class Pooling:
 
 def matrix_root(covariances: np.ndarray) -> np.ndarray:
     """Approximate square roots of (n, d, d) by Newton-Schulz steps, which need only products."""
-    scale = np.linalg.norm(covariances, axis=(1, 2), keepdims=True) + np.float32(1e-10)
+    # The floor keeps a flat picture's rounding errors, which may be negative, from diverging.
+    scale = np.linalg.norm(covariances, axis=(1, 2), keepdims=True) + np.float32(1e-3)
     root = covariances / scale
     identity = np.eye(root.shape[-1], dtype=np.float32)
+    # The inverse root comes along; the product of the two tends to the identity.
     inverse = step = 1.5 * identity - 0.5 * root
-    for _ in range(_ROOT_STEPS - 1):
+    for remaining in reversed(range(_ROOT_STEPS - 1)):
         root = root @ step
         step = 1.5 * identity - 0.5 * (inverse @ root)
-        inverse = step @ inverse
+        if remaining:
+            inverse = step @ inverse
     return root @ step * np.sqrt(scale)
 
 

@@ -45,9 +45,9 @@ def texture(maps: Maps) -> dict[str, np.ndarray]:
     strokes = maps.strokes.reshape(-1, SCALES * STROKES, GRID * GRID)
     return {
         "bands": np.hstack([band_energies(maps.bands, slice(1)), _modulation(maps.bands[0])]),
-        "strokes": _UPRIGHT(strokes, _WEIGHTS),
-        "patterns": _ANY_ANGLE(_discount_contrast(strokes, 0.05), _WEIGHTS),
-        "shapes": _SHAPES(_discount_contrast(_rings(maps.strokes), 0.02), _RING_WEIGHTS),
+        "strokes": _UPRIGHT(strokes, np.ones_like(_WEIGHTS)),
+        "patterns": _ANY_ANGLE(strokes * _contrast_gain(strokes, 0.05), _WEIGHTS),
+        "shapes": np.vstack([_shapes(one) for one in maps.strokes[:, :, :DIRECTIONS]]),
     }
 
 
@@ -56,7 +56,10 @@ def band_energies(bands: list[np.ndarray], channels: slice) -> np.ndarray:
     columns = []
     for level in bands:
         flat = level[:, channels].reshape(len(level), -1, level.shape[-1] ** 2)
-        columns += [flat.mean(-1), np.sqrt(np.vecdot(flat, flat) / flat.shape[-1])]
+        columns += [
+            _mean_magnitude(level[:, channels]).reshape(len(level), -1),
+            np.sqrt(np.vecdot(flat, flat) / flat.shape[-1]),
+        ]
     return np.log(np.hstack(columns) + 1e-4)
 
 
@@ -66,27 +69,36 @@ def _modulation(finest: np.ndarray) -> np.ndarray:
     These are second-order scattering coefficients, divided by the first order so that contrast
     cancels (Bruna and Mallat, 2013).
     """
-    _, levels = decompose(finest, _SECOND_LEVELS)
-    second = np.concatenate([np.abs(level).mean((-2, -1)) for level in levels], -1)
-    first = finest.mean((-2, -1))[..., None]
+    levels = decompose(np.abs(finest), _SECOND_LEVELS)
+    second = np.concatenate([_mean_magnitude(level) for level in levels], -1)
+    first = _mean_magnitude(finest)[..., None]
     return np.log((second + 1e-5) / (first + 1e-5)).reshape(len(finest), -1)
 
 
-def _rings(strokes: np.ndarray) -> np.ndarray:
-    """The edges of each cell and of a ring around it, as in DAISY (Tola et al., 2010).
+def _mean_magnitude(planes: np.ndarray) -> np.ndarray:
+    return np.abs(planes).mean((-2, -1))
+
+
+def _shapes(edges: np.ndarray) -> np.ndarray:
+    """Pool the edges of each cell and of a ring around it, a descriptor like DAISY (Tola, 2010).
 
     The two finest scales share one list of places, which makes the result tolerate zooming.
+    This takes one picture at a time, since a batch's rings would not fit in the cache.
     """
-    scales = []
+    rings = np.empty((len(_RING), DIRECTIONS, len(_RING_WEIGHTS)), np.float32)
+    start = 0
     for scale, radius in enumerate(_RING_RADII):
         side = GRID - 2 * radius
-        edges = strokes[:, scale, :DIRECTIONS]
-        corners = radius * (np.array(_RING) + 1)
-        ring = np.hstack([edges[..., y : y + side, x : x + side] for y, x in corners])
-        scales.append(ring.reshape(len(ring), -1, side * side))
-    return np.concatenate(scales, -1)
+        places = rings[..., start : start + side**2].reshape(-1, DIRECTIONS, side, side)
+        for place, (down, right) in zip(places, _RING, strict=True):
+            y, x = radius * (down + 1), radius * (right + 1)
+            place[:] = edges[scale, :, y : y + side, x : x + side]
+        start += side**2
+    rings = rings.reshape(1, -1, start)
+    rings *= _contrast_gain(rings, 0.02)
+    return _SHAPES(rings, _RING_WEIGHTS)
 
 
-def _discount_contrast(maps: np.ndarray, floor: float) -> np.ndarray:
-    """Scale each place's descriptor to unit length; faint ones, mostly noise, stay short."""
-    return maps * (1 / np.sqrt(np.einsum("ncp,ncp->np", maps, maps) + floor))[:, None]
+def _contrast_gain(maps: np.ndarray, floor: float) -> np.ndarray:
+    """What scales each place's descriptor to unit length; faint ones, mostly noise, stay short."""
+    return 1 / np.sqrt(np.einsum("ncp,ncp->np", maps, maps) + floor)[:, None]

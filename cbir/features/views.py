@@ -14,19 +14,22 @@ from cbir.features.look import GROUPS
 
 # A group's share of the spread, whatever its number of columns.
 _GROUP_WEIGHTS = {
-    "color": {"moments": 0.7, "chroma bands": 0.6, "palette": 0.7, "subject": 1.3},
-    "texture": {"bands": 1.0, "strokes": 1.2, "patterns": 0.8, "shapes": 1.0},
+    "color": {"moments": 0.9, "chroma bands": 0.8, "palette": 0.7, "subject": 1.3},
+    "texture": {"bands": 1.3, "strokes": 1.2, "patterns": 0.8, "shapes": 1.0},
 }
 _MODEL_DIMENSIONS = 256
-_WHITENED_DIMENSIONS = 160
+_WHITENED_DIMENSIONS = 256
 _DIMENSIONS = 128
-# Whitening leaves alone what has less than this share of the first component's variance.
-_WHITENING_FLOOR = 0.02
+# Whitening fades out below this share of the first component's variance...
+_WHITENING_FLOOR = 0.004
+# ...plus this over the number of rows, as the lesser components of a small sample are noise.
+_NOISY_ROWS = 10
 _NEIGHBORS = 8
+# Whitened rows with a higher cosine are copies, crops or frames of one burst.
+_SAME_SHOT = 0.75
 _SHRINKAGE = 0.3
 # Directions without any agreement keep some say, so that different pictures stay different.
 _LEAST_GAIN = 0.05
-_POWER = 1.0
 
 
 @dataclass(frozen=True)
@@ -60,23 +63,23 @@ def _look_projection(name: str, rows: np.ndarray) -> np.ndarray:
     scale = _column_scales(name, rows)
     rows = rows * scale
     variances, axes = _principal_axes(rows, _WHITENED_DIMENSIONS)
-    whitening = axes / np.sqrt(variances + _WHITENING_FLOOR * variances[0] + 1e-6)
+    floor = (_WHITENING_FLOOR + _NOISY_ROWS / len(rows)) * variances[0]
+    whitening = axes / np.sqrt(variances + floor + 1e-6)
     whitened = _unit(rows @ whitening)
-    agreed = _agreed_directions(whitened)[:, :_DIMENSIONS]
+    agreed = _agreed_directions(_one_of_each_shot(whitened))
     final = _unit(whitened @ agreed)
     _, by_variance = _eigen(_scatter(final - final.mean(0)))
-    return scale[:, None] * (whitening @ (agreed @ by_variance))
+    return scale[:, None] * (whitening @ (agreed @ by_variance[:, :_DIMENSIONS]))
 
 
 def _column_scales(name: str, rows: np.ndarray) -> np.ndarray:
     """Standardise, without blowing up columns that hardly vary, and weigh the groups."""
     sizes = GROUPS[name]
     spreads = np.sqrt(np.einsum("ij,ij->j", rows, rows) / len(rows))
+    by_group = np.split(spreads, np.cumsum(list(sizes.values()))[:-1])
     scales = [
         _GROUP_WEIGHTS[name][group] / np.sqrt(len(spread)) / (spread + 0.1 * spread.mean() + 1e-4)
-        for group, spread in zip(
-            sizes, np.split(spreads, np.cumsum([*sizes.values()])[:-1]), strict=True
-        )
+        for group, spread in zip(sizes, by_group, strict=True)
     ]
     return np.hstack(scales).astype(np.float32)
 
@@ -91,8 +94,17 @@ def _principal_axes(rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarra
     return variances[:count].clip(0), basis @ axes[:, :count]
 
 
+def _one_of_each_shot(rows: np.ndarray) -> np.ndarray:
+    """Versions of one shot agree on everything, so as neighbours they would teach nothing."""
+    is_first = [
+        (rows[block] @ rows[: block[-1] + 1].T > _SAME_SHOT).argmax(1) == block
+        for block in _blocks(len(rows))
+    ]
+    return rows[np.hstack(is_first)]
+
+
 def _agreed_directions(rows: np.ndarray) -> np.ndarray:
-    """Directions, best first, each scaled by how well it correlates between neighbours."""
+    """Directions, each scaled by the square of its correlation between neighbours."""
     count = min(_NEIGHBORS, int(np.sqrt(len(rows)) / 2))
     neighbors = _nearest(rows, count)
     # A picture that is everybody's neighbour counts no more than any other.
@@ -102,19 +114,25 @@ def _agreed_directions(rows: np.ndarray) -> np.ndarray:
     variances, axes = _eigen(_scatter(rows))
     sphering = axes / np.sqrt(variances + _SHRINKAGE * variances.mean())
     agreement, directions = _eigen(sphering.T @ (cross + cross.T) @ sphering)
-    return sphering @ directions * (agreement.clip(0) ** _POWER + _LEAST_GAIN)
+    return sphering @ directions * (agreement.clip(0) ** 2 + _LEAST_GAIN)
 
 
 def _nearest(rows: np.ndarray, count: int) -> np.ndarray:
     """Each unit row's `count` nearest other rows."""
-    similarity = rows @ rows.T
-    np.fill_diagonal(similarity, -np.inf)
     neighbors = np.empty((len(rows), count), int)
-    # For so few, repeated maxima are quicker than a partition.
-    for column in neighbors.T:
-        column[:] = similarity.argmax(1)
-        similarity[np.arange(len(rows)), column] = -np.inf
+    for block in _blocks(len(rows)):
+        similarity = rows[block] @ rows.T
+        taken = block
+        # For so few, repeated maxima are quicker than a partition.
+        for rank in range(count):
+            similarity[np.arange(len(block)), taken] = -np.inf
+            neighbors[block, rank] = taken = similarity.argmax(1)
     return neighbors
+
+
+def _blocks(count: int) -> list[np.ndarray]:
+    """Row numbers in runs whose similarities to all rows stay in the cache."""
+    return np.split(np.arange(count), range(128, count, 128))
 
 
 def _scatter(rows: np.ndarray) -> np.ndarray:
