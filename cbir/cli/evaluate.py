@@ -92,7 +92,8 @@ def run(args: argparse.Namespace) -> None:
     if args.json:
         common.write_json(results.summary())
     else:
-        common.write_lines(text_lines(results.document(), full=args.full))
+        lines = text_lines(results.document(), full=args.full)
+        common.write("".join(f"{line}\n" for line in lines).encode())
 
 
 def _results(args: argparse.Namespace) -> Results:

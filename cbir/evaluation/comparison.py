@@ -98,16 +98,20 @@ class Comparison:
                 plot.title,
                 ["method", *(f"{marks} marks" for marks in plot.xs)],
                 [[name, *map(cell, curve)] for name, curve in plot.series.items()],
-                brief=metric in ("map", f"p@{self.cutoffs[0]}"),
+                brief=metric in ("map", f"p@{self.cutoffs[0]}", f"unmarked_p@{self.cutoffs[0]}"),
             )
             for metric, plot in plots.items()
         ]
         return Document(
             f"Feedback on {self.setting.root.name}",
-            [*self.setting.facts(), f"{user}. Means over queries, with 95% confidence intervals."],
+            [
+                *self.setting.facts(),
+                f"{user}. Means over queries, with 95% confidence intervals.",
+                "The whole ranking lists the relevant marks first and the irrelevant marks last.",
+            ],
             {name: method.about for name, method in self.methods.items()},
             list(plots.values()),
-            [self._outcome(), *curves, self._classes()],
+            [self._outcome(), self._classes(), *curves],
         )
 
     def _outcome(self) -> Table:

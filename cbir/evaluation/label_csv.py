@@ -15,7 +15,7 @@ from pathlib import Path, PurePosixPath
 from cbir.errors import CbirError
 from cbir.images.formats import SUFFIXES
 
-_SEPARATORS = ",;\t"
+_SEPARATORS = "\t;,"
 _LABEL_HEADINGS = ("label", "class", "category", "tag")
 _SAVE_AS = 'Save it as "CSV UTF-8".'
 
@@ -29,32 +29,31 @@ class _Finder:
     def __init__(self, root: Path, paths: Sequence[Path], beside: Path) -> None:
         self._root, self._bases = root, (root, beside)
         self._real_root = Path(os.path.realpath(root))
-        # Accents are spelled in two ways. Where both name a file, the exact spelling wins.
-        names = {path.relative_to(root).as_posix(): path for path in paths}
-        self._by_name = {_composed(name): path for name, path in names.items()} | names
-        counts = Counter(path.name for path in paths)
-        self._by_file = {_composed(path.name): path for path in paths if counts[path.name] == 1}
+        self._exact = {path.relative_to(root).as_posix(): path for path in paths}
+        self._loose = {_loose(name): path for name, path in self._exact.items()}
+        counts = Counter(_loose(path.name) for path in paths)
+        self._by_file = {_loose(x.name): x for x in paths if counts[_loose(x.name)] == 1}
 
     def __call__(self, cell: str) -> Path | None:
-        tidy = _composed(cell).replace("\\", "/")
-        return (
-            self._by_name.get(cell)
-            or self._by_name.get(tidy)
-            or self._by_file.get(tidy)
-            or (self._from_elsewhere(tidy) if "/" in tidy else None)
-        )
+        written = cell.replace("\\", "/")
+        if found := self._exact.get(cell) or self._below_root(written):
+            return found
+        return self._elsewhere(written) if "/" in written else self._by_file.get(_loose(written))
 
-    def _from_elsewhere(self, written: str) -> Path | None:
+    def _below_root(self, name: str) -> Path | None:
+        return self._exact.get(name) or self._loose.get(_loose(name))
+
+    def _elsewhere(self, written: str) -> Path | None:
         for base in self._bases:
-            place = Path(os.path.normpath(base / os.path.expanduser(written)))
+            place = Path(os.path.normpath(base / written))
             for root in (self._root, self._real_root):
                 if place.is_relative_to(root) and (
-                    found := self._by_name.get(place.relative_to(root).as_posix())
+                    found := self._below_root(place.relative_to(root).as_posix())
                 ):
                     return found
         # The file was written on another machine, or before the folder moved.
-        _, anchor, below = f"/{written}".rpartition(f"/{_composed(self._root.name)}/")
-        return self._by_name.get(below) if anchor else None
+        pieces = f"/{written}".split(f"/{self._root.name}/", 1)
+        return self._below_root(pieces[1]) if len(pieces) == 2 else None
 
 
 def labels_from_csv(
@@ -81,7 +80,7 @@ def labels_from_csv(
 
     labels: dict[Path, str] = {}
     for (line, cells), picture in named:
-        label = _composed(_cell(cells, column))
+        label = " ".join(unicodedata.normalize("NFC", _cell(cells, column)).split())
         if label and labels.setdefault(picture, label) != label:
             raise CbirError(
                 f"Line {line} of {source} labels {cells[path_column]} as {label!r}, but an "
@@ -138,9 +137,9 @@ def _label_column(
     if not used:
         raise CbirError(f"{source} has paths but no labels. Put each label beside its path.")
     for line, cells in rows:
-        if any("\n" in cell for cell in cells) and len(used) == 1:
+        if any("\n" in cell for cell in cells):
             raise CbirError(
-                f"A label in {source} runs over several lines, up to line {line}. "
+                f"A cell in {source} runs over several lines, up to line {line}. "
                 "Close its quotes, or take out the line break."
             )
     if len(used) == 1:
@@ -166,5 +165,6 @@ def _cell(cells: Sequence[str], column: int) -> str:
     return cells[column] if column < len(cells) else ""
 
 
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
+def _loose(name: str) -> str:
+    """As Windows and macOS compare names: whatever the case, and the spelling of accents."""
+    return unicodedata.normalize("NFC", name).casefold()
