@@ -56,13 +56,13 @@ class SavedSearches:
         with self._database.read() if peek else self._database.write() as sql:
             record = _named(sql, name)
             if not peek:
-                searches.set_seen(sql, record.id, contents.newest(sql))
+                searches.set_seen(sql, record.id, contents.last_arrival(sql))
             return Search(self._index, Journal.open(self._database, sql, record))
 
     def count_new(self, stored: StoredSearch) -> int | None:
         """How many matches are new since it was last opened; None if it cannot run as it is."""
         with self._database.read() as sql:
-            if _named(sql, stored.name or "").seen >= contents.newest(sql):
+            if _named(sql, stored.name or "").seen >= contents.last_arrival(sql):
                 return 0
         try:
             return len(self.open(stored.name or "", peek=True).new_matches())

@@ -96,7 +96,9 @@ class Search:
         """The matches indexed since this saved search was last opened."""
         with self._lock:
             seen = self._journal.seen
-            fresh = [] if seen is None else [hit for hit in self.matches() if hit.content > seen]
+            with self._index.database.read() as sql:
+                arrived = set() if seen is None else contents.arrived_after(sql, seen)
+            fresh = [hit for hit in self.matches() if hit.content in arrived] if arrived else []
             return as_hits(self._current().catalog, fresh)
 
     def spot_check(self, n: int = 30) -> SpotCheck:

@@ -32,7 +32,7 @@ class Journal:
         self.draft: str | None = None
         # The saved search that this one was opened from or last saved to.
         self.origin: str | None = None
-        # Contents up to this number are not new to the search.
+        # Arrivals up to this number are not new to the search.
         self.seen: int | None = None
         self._database = database
         self._revision = 0
@@ -83,7 +83,7 @@ class Journal:
     def keep(self) -> str:
         if not self.draft:
             with self._database.write() as sql:
-                seen = contents.newest(sql) if self.seen is None else self.seen
+                seen = contents.last_arrival(sql) if self.seen is None else self.seen
                 stored = self._stored(self.query, self.origin)
                 draft = searches.create(sql, None, stored, seen, self.steps)
             self.draft, self.seen, self._revision = draft, seen, 0
@@ -101,7 +101,7 @@ class Journal:
                 searches.replace(sql, origin := taken.id, stored, self.steps)
             else:
                 raise name_taken(name)
-            searches.set_seen(sql, origin, contents.newest(sql))
+            searches.set_seen(sql, origin, contents.last_arrival(sql))
         self.origin = origin
         self.set_query(self.query)
 

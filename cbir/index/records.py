@@ -53,7 +53,7 @@ class SearchRecord:
     id: str
     name: str | None
     query: dict[str, Any]
-    # The newest content at the last opening; later ones are new to this search.
+    # The last arrival when it was last opened; later ones are new to this search.
     seen: int
     used: float
     revision: int

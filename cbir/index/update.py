@@ -219,6 +219,7 @@ class _Writer:
         else:
             number = contents.find(sql, digest)
         assert number is not None
+        contents.note_arrival(sql, number)
         kinds = [changes.link(sql, entry, number) for entry in holders]
         self.report.added += kinds.count("added")
         self.report.changed += kinds.count("changed")

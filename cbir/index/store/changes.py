@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from cbir.index.records import Entry
+from cbir.index.store import files
 from cbir.index.store.database import Connection, one, transaction
 from cbir.text import encodable
 
@@ -59,7 +60,7 @@ def pending(sql: Connection, total: int) -> Iterator[Entry]:
 def link(sql: Connection, entry: Entry, content: int) -> Change:
     """Record that a file holds a content."""
     before = one(sql, "SELECT content FROM files WHERE path = ?", entry.path)
-    sql.execute("REPLACE INTO files VALUES (?, ?, ?)", (*entry, content))
+    files.put(sql, entry, content)
     sql.execute("DELETE FROM skipped WHERE path = ?", (entry.path,))
     if before is not None:
         return "unchanged" if before == content else "changed"

@@ -19,6 +19,11 @@ def put(sql: Connection, content: Content, *, refresh: bool = False) -> int:
         sql.execute("INSERT INTO thumbnails VALUES (?, ?)", (number, content.thumbnail))
     elif refresh:
         sql.execute(
+            "UPDATE OR IGNORE arrivals SET pixel_hash = ?"
+            " WHERE pixel_hash = (SELECT pixel_hash FROM contents WHERE id = ?)",
+            (content.pixel_hash, number),
+        )
+        sql.execute(
             "UPDATE contents SET (pixel_hash, width, height, format, taken) = (?, ?, ?, ?, ?)"
             " WHERE id = ?",
             (*facts, number),
@@ -59,6 +64,24 @@ def same_picture(sql: Connection, content: Content) -> list[int]:
 
 def newest(sql: Connection) -> int:
     return one(sql, "SELECT max(id) FROM contents") or 0
+
+
+def note_arrival(sql: Connection, number: int) -> None:
+    """A picture arrives once, however often it is then moved, copied or tagged."""
+    sql.execute(
+        "INSERT INTO arrivals (pixel_hash) SELECT pixel_hash FROM contents WHERE id = ?"
+        " AND pixel_hash NOT IN (SELECT pixel_hash FROM arrivals)",
+        (number,),
+    )
+
+
+def last_arrival(sql: Connection) -> int:
+    return one(sql, "SELECT max(number) FROM arrivals") or 0
+
+
+def arrived_after(sql: Connection, arrival: int) -> set[int]:
+    query = "SELECT id FROM arrivals JOIN contents USING (pixel_hash) WHERE number > ?"
+    return {number for (number,) in sql.execute(query, (arrival,))}
 
 
 def thumbnail(sql: Connection, number: int) -> bytes | None:

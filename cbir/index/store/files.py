@@ -2,12 +2,17 @@
 
 from collections.abc import Iterator
 
+from cbir.index.records import Entry
 from cbir.index.store.database import Connection, one
 
 
 def listing(sql: Connection) -> Iterator[tuple[bytes, int]]:
     """Each path with its content, in path order."""
     return sql.execute("SELECT path, content FROM files ORDER BY path")
+
+
+def put(sql: Connection, entry: Entry, content: int) -> None:
+    sql.execute("REPLACE INTO files VALUES (?, ?, ?)", (*entry, content))
 
 
 def count(sql: Connection) -> int:

@@ -15,6 +15,9 @@ MIGRATIONS: list[list[str]] = [
             height INTEGER NOT NULL,
             format TEXT NOT NULL,
             taken TEXT)""",
+        """CREATE TABLE arrivals (
+            number INTEGER PRIMARY KEY AUTOINCREMENT,
+            pixel_hash BLOB NOT NULL UNIQUE)""",
         "CREATE INDEX contents_by_pixels ON contents (pixel_hash, digest)",
         """CREATE TABLE files (
             path BLOB PRIMARY KEY,
