@@ -1,0 +1,45 @@
+// The examples, the questions, and the marks that look like slips.
+
+import { searchFromFiles, startSearch, uploaded } from "./address.js";
+import { croppable } from "./crop.js";
+import { busy, button, h } from "./dom.js";
+import { grid } from "./grid.js";
+
+function examples(search) {
+  const { id, examples: given, options } = search.state;
+
+  async function searchPart({ picture, thumbnail }, crop) {
+    const kept = { crop, text: options.text, where: options.where };
+    if (picture) return startSearch({ pictures: [picture.id], ...kept });
+    return searchFromFiles([uploaded.get(id) ?? (await (await fetch(thumbnail)).blob())], kept);
+  }
+
+  const shown = given.map((each) =>
+    croppable(each.thumbnail, each.picture?.name ?? "Your example", (crop) => busy(search.element, () => searchPart(each, crop))),
+  );
+  return h(
+    "section.stack",
+    { "aria-label": "Query" },
+    h(".heading", h("h2", options.ranker === "parts" ? "Looking for this part" : "Looking for")),
+    options.text && h("q", options.text),
+    shown.length && [h(".examples", shown), h("p.faint.small.hint", "Drag a box on it to search for a part.")],
+  );
+}
+
+export function askingPanel(search) {
+  const { questions, state, tiles } = search;
+  const rest = button("The rest of these are wrong", () => search.restAreWrong(), { title: "Mark them, and refine (W)" });
+  const asked = questions.length
+    ? [
+        h(".heading", h("h2", "Are these what you mean?"), h("span.faint.hint", "Click the right ones."), h(".row", rest)),
+        grid(questions, { ...tiles, kind: "even", label: "Questions" }),
+      ]
+    : h("p.empty", "There is nothing left to ask about.");
+  const doubts = state.doubts.length && [
+    h(".heading", h("h2", "Check these"), h("span.faint", "These marks disagree with your others. Change any that was a slip.")),
+    grid(state.doubts, { ...tiles, kind: "small", label: "Check these" }),
+  ];
+  const element = h(".asking.card", examples(search), h("section.stack", asked, doubts));
+  element.paint = () => (rest.disabled = !search.unanswered().length);
+  return element;
+}

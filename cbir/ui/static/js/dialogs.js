@@ -1,0 +1,72 @@
+// Dialogs and passing messages.
+
+import { busy, button, h } from "./dom.js";
+
+let host;
+
+export function showDialogsIn(element) {
+  host = element;
+}
+
+export const isDialogOpen = () => Boolean(host.querySelector("dialog[open]"));
+
+export function closeDialogs() {
+  for (const each of host.querySelectorAll("dialog[open]")) each.close();
+}
+
+export function dialog(title, body, { kind, onclose } = {}) {
+  const element = h(
+    kind ? `dialog.${kind}` : "dialog",
+    { "aria-label": title, tabindex: -1 },
+    h(
+      "header",
+      h("h2.grow.clip", title),
+      button("Close", () => element.close(), { kind: "quiet bare", icon: "no" }),
+    ),
+    h(".body.stack", body),
+  );
+  element.onpointerdown = (event) => void (event.target === element && element.close());
+  element.onclose = () => {
+    element.remove();
+    return onclose?.();
+  };
+  host.append(element);
+  element.showModal();
+  (element.querySelector("[autofocus]") ?? element).focus();
+  return element;
+}
+
+/** A form that passes its FormData to `submit`, and shows a refusal in place. */
+export function form(body, submit, ...buttons) {
+  const problem = h("p.problem", { role: "alert" });
+  const element = h("form.stack", body, problem, h(".row.end", buttons));
+  element.onsubmit = async (event) => {
+    event.preventDefault();
+    if (element.ariaBusy === "true") return;
+    problem.textContent = "";
+    try {
+      await busy(element, () => submit(new FormData(element, event.submitter)));
+      element.closest("dialog")?.close();
+    } catch (error) {
+      problem.textContent = error.message;
+    }
+  };
+  return element;
+}
+
+export const submitButton = (label, options) =>
+  button(label, null, { kind: "primary", type: "submit", ...options });
+
+export function confirm(title, text, label, action) {
+  const cancel = button("Cancel", () => asking.close());
+  const asking = dialog(title, form(h("p", text), action, cancel, submitButton(label, { kind: "danger" })));
+}
+
+export function toast(text, role = "status") {
+  host.querySelector(".toast")?.remove();
+  // A popover is drawn above any open dialog.
+  const element = h(".toast", { role, popover: "manual", onclick: () => element.remove() }, text);
+  host.append(element);
+  element.showPopover();
+  setTimeout(() => element.remove(), role === "alert" ? 12000 : 4000);
+}

@@ -1,0 +1,42 @@
+// The Library view: the folder, its models and its skipped files.
+
+import { button, fill, h } from "./dom.js";
+import { openFolder } from "./folders.js";
+import { modelRow } from "./models.js";
+import { skippedList } from "./skipped.js";
+import { isRunning, models, onStatus, startUpdate, status } from "./status.js";
+import { count, facts, number } from "./words.js";
+
+function lastScan() {
+  const { report } = status.update;
+  if (isRunning() || !report) return isRunning() ? "Scanning…" : "";
+  const changes = ["added", "changed", "moved", "removed"].map((kind) => report[kind] && `${number(report[kind])} ${kind}`);
+  return `Last scan: ${facts(...changes) || "nothing new"}`;
+}
+
+export function show(element, _, signal) {
+  const scan = h("p.faint", { role: "status" }, lastScan());
+
+  async function draw() {
+    const retry = button("Try them again", () => startUpdate({ retry: true }));
+    const skipped = status.skipped && [
+      h(".heading", h("h2", count(status.skipped, "skipped file")), h(".row", retry)),
+      await skippedList(),
+    ];
+    const actions = [
+      button("Rescan", () => startUpdate(), { icon: "refresh" }),
+      !status.is_shared && button("Open a folder", openFolder, { icon: "folder" }),
+    ];
+    const about = "A model is downloaded once, from huggingface.co. Your pictures never leave this computer, and you can search while it works.";
+    const sections = [
+      [h(".heading", h("h1", status.name), h(".row", actions)), h(".stack.tight", h("p", facts(count(status.pictures, "picture"), status.folder)), scan)],
+      [h("h2", "Models"), h("p.faint", about), h("ul.list", models.map(modelRow))],
+      skipped,
+    ];
+    fill(element, h(".stack.loose.column", sections.map((each) => each && h("section.stack", each))));
+  }
+
+  onStatus("progress", () => (scan.textContent = lastScan()), signal);
+  onStatus("contents", draw, signal);
+  return draw();
+}

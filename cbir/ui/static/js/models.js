@@ -1,0 +1,55 @@
+// Offer, add and drop the pretrained models.
+
+import { remove } from "./api.js";
+import { confirm } from "./dialogs.js";
+import { button, h } from "./dom.js";
+import { models, reloadStatus, startUpdate, status } from "./status.js";
+import { bytes, duration, facts } from "./words.js";
+
+const DISMISSED = "cbir-offer-dismissed";
+
+const cost = (model) =>
+  facts(model.download_bytes ? `${bytes(model.download_bytes)} download` : "downloaded", `about ${duration(model.seconds)}`);
+
+const canAdd = (model) => model.state !== "added" && !(status.is_shared && model.download_bytes);
+
+const add = (model) => () => startUpdate({ model: model.name });
+
+/** For the start screen, until a model is added or the offer is declined. */
+export function modelOffer() {
+  const offered = models.filter(canAdd);
+  const hasOne = models.some((each) => each.state === "added");
+  if (hasOne || !offered.length || !status.pictures || localStorage.getItem(DISMISSED)) return null;
+  function dismiss() {
+    localStorage.setItem(DISMISSED, "yes");
+    element.remove();
+  }
+  function choice(model) {
+    const control = button(model.title, add(model), { kind: "tall" });
+    control.append(h("span.faint.small", cost(model)));
+    return control;
+  }
+  const element = h(
+    ".card.row.offer",
+    { role: "group", "aria-label": "Models" },
+    h("p.grow", h("strong", "Searches go by colour and texture. "), "A model adds what a picture shows. It runs on this computer."),
+    offered.map(choice),
+    button("Not now. The offer stays under Library", dismiss, { kind: "quiet bare", icon: "no" }),
+  );
+  return element;
+}
+
+export function modelRow(model) {
+  const drop = () =>
+    confirm(`Drop ${model.name}?`, "Marks and saved searches stay. Adding it again means indexing again.", "Drop it", async () => {
+      await remove(`/ui/models/${model.name}`);
+      await reloadStatus();
+    });
+  return h(
+    "li",
+    { "aria-label": model.name },
+    h(".grow", h("h3", model.title), h("p.faint", facts(model.name, model.state === "added" ? "in use" : cost(model)))),
+    canAdd(model) && button(model.state === "begun" ? "Go on" : "Add", add(model), { kind: "primary" }),
+    model.state !== "absent" && !status.is_shared && button("Drop", drop),
+  );
+}

@@ -1,0 +1,46 @@
+// Put a screen's script into Streamlit's component, below the collection's notices.
+
+import { addressChanged } from "./address.js";
+import { Refusal, useCollection } from "./api.js";
+import { showDialogsIn, toast } from "./dialogs.js";
+import { fill, h } from "./dom.js";
+import { notices } from "./notices.js";
+import { follow } from "./status.js";
+
+const mounted = new WeakMap();
+
+window.addEventListener("unhandledrejection", (event) => {
+  if (!(event.reason instanceof Refusal)) return;
+  event.preventDefault();
+  toast(event.reason.message, "alert");
+});
+
+/** Streamlit calls this at every rerun and change of theme, and the result when the view closes. */
+export function mount({ parentElement, data: { shown } }) {
+  const signature = JSON.stringify(shown);
+  const last = mounted.get(parentElement);
+  if (last?.signature === signature) {
+    addressChanged();
+    return last.close;
+  }
+  last?.close();
+  const closing = new AbortController();
+  const root = parentElement.appendChild(h(".cbir.stack"));
+  const close = () => {
+    closing.abort();
+    root.remove();
+    mounted.delete(parentElement);
+  };
+  mounted.set(parentElement, { signature, close });
+  start(root, shown, closing.signal);
+  return close;
+}
+
+async function start(root, { script, data, collection }, signal) {
+  useCollection(collection);
+  showDialogsIn(root);
+  const [{ show }] = await Promise.all([import(`./${script}.js`), follow(signal)]);
+  const element = h(".screen.stack");
+  fill(root, notices(signal), element);
+  await show(element, data, signal);
+}

@@ -1,0 +1,128 @@
+// The ranking with its line where the matches end, and the matches as a set.
+
+import { get, patch, sized } from "./api.js";
+import { button, fill, h, select } from "./dom.js";
+import { grid } from "./grid.js";
+import { mixButton } from "./options.js";
+import { showSpotCheck } from "./spotcheck.js";
+import { count, number } from "./words.js";
+
+const PAGE = 60;
+const LARGEST_PAGE = 2000;
+const STRICTNESS_STEP = 0.25;
+
+export class Results {
+  // "results", "matches" or "new".
+  tab = "results";
+  order = "score";
+  element = h("section.stack", { "aria-label": "Results", "data-sequence": true });
+  #ticket = 0;
+
+  constructor(search) {
+    this.search = search;
+  }
+
+  /** Fetch a page of the open tab, with the counts for all tabs. */
+  async load(offset = 0, limit = PAGE) {
+    const { route, marks } = this.search;
+    const { tab, order } = this;
+    const version = marks.version;
+    const matches = (query) => get(`${route}/matches`, { limit: 0, ...query });
+    const range = { offset, limit: Math.min(limit, LARGEST_PAGE) };
+    const [page, all] = await Promise.all([
+      tab === "results" ? get(`${route}/results`, { ...range, fold: true }) : matches({ ...range, order, new: tab === "new" }),
+      tab === "new" && matches(),
+    ]);
+    const pictures = await sized(page.pictures);
+    for (const each of pictures) {
+      each.match ??= true;
+      each.tag = each.copies?.length && count(each.copies.length + 1, "copy", "copies");
+    }
+    const end = offset + pictures.length;
+    return { pictures, end, version, more: page.more ?? end < page.total, matches: page.matches ?? (all || page).total };
+  }
+
+  draw(page) {
+    const { tiles } = this.search;
+    this.#ticket += 1;
+    this.shown = new Set();
+    this.above = grid([], { ...tiles, label: "Matches" });
+    this.below = grid([], { ...tiles, label: "Other results" });
+    this.verdict = h("strong");
+    this.more = button("Show more", () => this.extend(), { kind: "more" });
+    this.cut = this.line();
+    const none = !page.pictures.length && h("p.empty", "Nothing to show here. A filter may be leaving everything out.");
+    fill(this.element, this.heading(page), none, this.above, this.cut, this.below, this.more);
+    this.add(page);
+    return this.element;
+  }
+
+  add(page) {
+    const fresh = page.pictures.filter((each) => !this.shown.has(each.id));
+    for (const each of fresh) for (const copy of [each, ...(each.copies ?? [])]) this.shown.add(copy.id);
+    this.above.add(fresh.filter((each) => each.match));
+    this.below.add(fresh.filter((each) => !each.match));
+    for (const each of [this.above, this.below]) each.hidden = !each.firstChild;
+    const goesOn = page.more && this.below.hidden;
+    const end = this.above.hidden ? "No further matches" : "The matches end here";
+    this.verdict.textContent = goesOn ? "More matches follow" : end;
+    this.more.hidden = !page.more;
+    this.last = page;
+  }
+
+  /** New marks reorder the ranking, so then it is read from the top for what is not shown yet. */
+  async extend() {
+    const ticket = this.#ticket;
+    const { marks } = this.search;
+    await marks.flush();
+    const page = await (marks.version === this.last.version ? this.load(this.last.end) : this.load(0, this.last.end + PAGE));
+    if (ticket === this.#ticket) this.add(page);
+  }
+
+  async redraw(limit) {
+    const ticket = ++this.#ticket;
+    const focused = this.element.querySelector(":focus")?.ariaLabel;
+    await this.search.marks.flush();
+    const page = await this.load(0, limit);
+    if (ticket !== this.#ticket) return;
+    this.draw(page);
+    [...this.element.querySelectorAll(".button, select")].find((each) => focused && each.ariaLabel === focused)?.focus();
+  }
+
+  heading({ matches }) {
+    const { search } = this;
+    const tab = (name, label) =>
+      button(label, () => Object.assign(this, { tab: name }).redraw(), { kind: "quiet tab", "aria-pressed": `${this.tab === name}` });
+    const tabs = h(".row.tabs", tab("results", "Results"), tab("matches", count(matches, "match", "matches")));
+    // Only a saved search has a last visit to compare with.
+    if (search.state.name) {
+      get(`${search.route}/matches`, { new: true, limit: 0 }).then(({ total }) => {
+        if (total || this.tab === "new") tabs.append(tab("new", `${number(total)} new`));
+      });
+    }
+    const order = select("order", [["score", "Best first"], ["date", "Oldest first"]], this.order);
+    order.ariaLabel = "Order";
+    order.onchange = () => Object.assign(this, { order: order.value }).redraw();
+    return h(".heading", tabs, this.tab !== "results" && h("div", order), h(".row", mixButton(search)));
+  }
+
+  line() {
+    const { search } = this;
+    const { strictness } = search.state.options;
+    const move = (label, sign, title) => {
+      const action = async () => {
+        search.state = await patch(search.route, { strictness: Math.max(-1, Math.min(1, strictness + sign * STRICTNESS_STEP)) });
+        await this.redraw(Math.max(this.last.end, PAGE));
+        this.cut.scrollIntoView({ block: "nearest" });
+      };
+      return button(label, action, { title, disabled: sign * strictness >= 1 });
+    };
+    return h(
+      ".cut",
+      this.verdict,
+      move("Stricter", 1, "Fewer matches, and fewer wrong ones"),
+      move("Looser", -1, "More matches, and fewer missed"),
+      button("Spot check", () => showSpotCheck(search), { kind: "quiet", title: "Estimate how good the matches are" }),
+    );
+  }
+}

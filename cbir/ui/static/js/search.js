@@ -1,0 +1,113 @@
+// One search: its toolbar, its examples and questions, and its results.
+
+import { go, searchFrom } from "./address.js";
+import { get, patch, Refusal, sized } from "./api.js";
+import { askingPanel } from "./asking.js";
+import { busy, button, fill, h, scrollToTop } from "./dom.js";
+import { paintMarks } from "./grid.js";
+import { listenForShortcuts } from "./keys.js";
+import { SearchMarks } from "./marks.js";
+import { Results } from "./results.js";
+import { toolbar } from "./toolbar.js";
+import { view } from "./viewer.js";
+
+const QUESTIONS = 10;
+
+/** What the parts of the screen share. */
+class OpenSearch {
+  // The server's description of the search, as of the last ranking.
+  state;
+  questions = [];
+  // The version of the marks that the questions were chosen with.
+  askedAt = 0;
+  #ticket = 0;
+
+  constructor(element, id, choices, signal) {
+    Object.assign(this, { element, choices, signal });
+    this.route = `/api/searches/${encodeURIComponent(id)}`;
+    this.marks = new SearchMarks(id, () => this.paint(), signal);
+    this.results = new Results(this);
+    this.tiles = {
+      marks: this.marks,
+      similar: (picture) => busy(element, () => searchFrom(picture)),
+      enlarge: (pictures, place) => view(pictures, place, this),
+    };
+  }
+
+  paint() {
+    if (this.signal.aborted) return;
+    paintMarks(this.element.parentElement);
+    this.toolbar?.paint();
+    this.asking?.paint();
+  }
+
+  /** Rank with every mark so far, and ask anew. */
+  refine() {
+    return busy(this.element, async () => {
+      const ticket = ++this.#ticket;
+      await this.marks.flush();
+      const version = this.marks.version;
+      const [state, { pictures: questions }, results] = await Promise.all([
+        get(this.route),
+        get(`${this.route}/suggest`, { limit: QUESTIONS }),
+        this.results.load(),
+      ]);
+      await sized(state.doubts);
+      if (ticket !== this.#ticket || this.signal.aborted) return;
+      if (version === this.marks.version) {
+        const ids = (pictures) => pictures.map((each) => each.id);
+        this.marks.adopt({ ...state, relevant: ids(state.relevant), irrelevant: ids(state.irrelevant) });
+      }
+      Object.assign(this, { state, questions, askedAt: version });
+      this.draw(results);
+    });
+  }
+
+  draw(results) {
+    const hadFocus = this.element.matches(":focus-within");
+    this.toolbar = toolbar(this);
+    this.asking = askingPanel(this);
+    scrollToTop(fill(this.element, this.toolbar, this.asking, this.results.draw(results)));
+    this.paint();
+    // The keyboard goes on from the first question.
+    if (hadFocus) this.element.querySelector(".tile")?.focus({ preventScroll: true });
+  }
+
+  async adjust(options) {
+    await patch(this.route, options);
+    await this.refine();
+  }
+
+  unanswered() {
+    return this.questions.filter((each) => !this.marks.of(each));
+  }
+
+  restAreWrong() {
+    this.marks.set(this.unanswered(), "irrelevant");
+    return this.refine();
+  }
+
+  /** A mark that the ranking has not seen yet is just taken off its tile. */
+  async undo() {
+    await this.marks.flush();
+    const marked = () => this.element.querySelectorAll(".tile[data-mark]").length;
+    const wasInView = this.marks.version !== this.askedAt && marked() > 0;
+    await this.marks.undo();
+    if (!wasInView) await this.refine();
+  }
+}
+
+export async function showSearch(element, id, choices, signal) {
+  const search = new OpenSearch(element, id, choices, signal);
+  try {
+    await search.refine();
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    if (signal.aborted) return;
+    // It may name a model that was dropped since, or a folder that has gone.
+    const reset = () => search.adjust({ method: "default", text: null, where: null });
+    const actions = [button("Start over", () => go(), { kind: "primary" }), error.status === 400 && button("Reset its options", reset)];
+    fill(element, h(".empty.stack", h("p", { role: "alert" }, error.message), h(".row.centre", actions)));
+  }
+  listenForShortcuts(search);
+}

@@ -1,0 +1,62 @@
+// The collection's status, kept current while it is being indexed.
+
+import { get, post, remove } from "./api.js";
+
+const BUSY_PAUSE = 400;
+const IDLE_PAUSE = 3000;
+
+const changes = new EventTarget();
+let hasRescanned = false;
+let wake = () => {};
+
+export let status;
+export let models;
+
+export const isRunning = () => ["running", "stopping"].includes(status.update.phase);
+
+export const hasWords = () => models.some((each) => each.has_text && each.state === "added");
+
+/** "progress" comes with each step of an update, and "contents" when one has changed something. */
+export const onStatus = (kind, listener, signal) => changes.addEventListener(kind, listener, { signal });
+
+export async function reloadStatus() {
+  const summary = () => JSON.stringify([{ ...status, update: null }, models]);
+  const before = summary();
+  [status, models] = await Promise.all([get("/api/status"), get("/ui/models")]);
+  const { report } = status.update;
+  changes.dispatchEvent(new Event("progress"));
+  if (summary() !== before || report?.added || report?.changed || report?.moved || report?.removed) {
+    changes.dispatchEvent(new Event("contents"));
+  }
+}
+
+export async function startUpdate(options = {}) {
+  took(await post("/api/update", options));
+  wake();
+}
+
+export const stopUpdate = async () => took(await remove("/api/update"));
+
+/** Read the status, rescan once for each opening of the page, and follow updates until `signal`. */
+export async function follow(signal) {
+  await reloadStatus();
+  // What the user stopped stays stopped until they ask.
+  if (!hasRescanned && !isRunning() && status.is_present && status.update.phase !== "stopped") startUpdate();
+  hasRescanned = true;
+  poll(signal);
+}
+
+async function poll(signal) {
+  while (!signal.aborted) {
+    await new Promise((resolve) => setTimeout((wake = resolve), isRunning() ? BUSY_PAUSE : IDLE_PAUSE));
+    // The server may be restarting. The next poll will do.
+    if (!document.hidden) await get("/api/update").then(took).catch(() => {});
+  }
+}
+
+function took(update) {
+  const isNews = update.number !== status.update.number || update.phase !== status.update.phase;
+  if (isNews && !["running", "stopping"].includes(update.phase)) return reloadStatus();
+  status.update = update;
+  changes.dispatchEvent(new Event("progress"));
+}

@@ -1,0 +1,46 @@
+// The bar that stays in view above a search.
+
+import { go } from "./address.js";
+import { button, h } from "./dom.js";
+import { showExport, showSave } from "./export.js";
+import { filterCount, showFilters } from "./filters.js";
+import { showShortcuts } from "./keys.js";
+import { showOptions } from "./options.js";
+import { showReview } from "./review.js";
+import { hasWords } from "./status.js";
+import { number } from "./words.js";
+import { wordsBox } from "./wordsbox.js";
+
+export function toolbar(search) {
+  const { marks, state } = search;
+  const quiet = (label, icon, show, kind = "") => button(label, () => show(search), { kind: `quiet ${kind}`, icon, title: label });
+  const filters = filterCount(state.options.where);
+  const title = h("span.title.clip");
+  const review = button("Review the marks", () => showReview(search), { kind: "quiet count", title: "Review the marks" });
+  // Every press counts, so this button is never busy.
+  const undo = button("Undo", null, { kind: "quiet", icon: "undo", title: "Undo (Z)", onclick: () => search.undo() });
+  const element = h(
+    ".toolbar",
+    quiet("Start over", "back", () => go()),
+    title,
+    hasWords() && wordsBox(state.options.text, "Add words", (text) => search.adjust({ text })),
+    h(".grow"),
+    quiet(filters ? `Filter (${filters})` : "Filter", "filter", showFilters, filters ? "on" : ""),
+    quiet("Save", "save", showSave),
+    quiet("Export", "download", showExport),
+    quiet("Options", "options", showOptions, "bare"),
+    quiet("Keys", "keys", showShortcuts, "bare hint"),
+    h(".divider"),
+    review,
+    undo,
+    button("Refine", () => search.refine(), { kind: "primary", title: "Rank again with your marks (R)" }),
+  );
+  element.paint = () => {
+    const [right, wrong] = ["relevant", "irrelevant"].map((role) => number(marks.ids(role).length));
+    review.firstChild.textContent = `${right} right · ${wrong} wrong`;
+    review.ariaLabel = `Review the marks: ${right} right, ${wrong} wrong`;
+    undo.disabled = !marks.canUndo;
+    title.textContent = search.state.name ?? "";
+  };
+  return element;
+}

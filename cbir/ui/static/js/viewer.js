@@ -1,0 +1,85 @@
+// The large view, with next and previous.
+
+import { searchFrom } from "./address.js";
+import { get, post } from "./api.js";
+import { dialog, toast } from "./dialogs.js";
+import { button, fill, h } from "./dom.js";
+import { markFor } from "./grid.js";
+import { status } from "./status.js";
+import { explanation } from "./why.js";
+import { day, facts } from "./words.js";
+
+async function copyPath({ id }) {
+  const details = await get(`/api/pictures/${id}`);
+  const path = details.absolute_path ?? details.path;
+  // A browser has no clipboard for a page that is shared over plain HTTP.
+  if (!navigator.clipboard) return dialog("Copy the path", h("input", { type: "text", value: path, readonly: true, autofocus: true, onfocus: (event) => event.target.select() }));
+  await navigator.clipboard.writeText(path);
+  toast("The path is copied.");
+}
+
+/** With `marks` the pictures can be marked, and with a search's `route` explained. */
+export function view(pictures, start, { marks, route } = {}) {
+  let place = start;
+  let isExplaining = false;
+  const current = () => pictures[place];
+  const [frame, caption] = [h(".frame"), h("p.facts.faint.small")];
+  const step = (label, icon, by) => button(label, () => show(place + by), { kind: "quiet bare", icon });
+  const [previous, next] = [step("Previous", "previous", -1), step("Next", "next", 1)];
+  const marker = (label, kind, role) =>
+    Object.assign(button(label, () => paint(marks.toggle(current(), role)), { kind, icon: kind }), { marking: role });
+  const markers = marks ? [marker("Right", "yes", "relevant"), marker("Wrong", "no", "irrelevant")] : [];
+  const why = button("Why this match?", () => show(place, !isExplaining), { kind: "quiet" });
+
+  function paint() {
+    for (const each of markers) each.ariaPressed = `${marks.of(current()) === each.marking}`;
+    why.ariaPressed = `${isExplaining}`;
+  }
+
+  function show(wanted, explains = isExplaining) {
+    [place, isExplaining] = [Math.max(0, Math.min(pictures.length - 1, wanted)), explains];
+    const picture = current();
+    // The thumbnail stands in until the large picture has come, and for a file that has gone.
+    const image = h("img", { src: picture.thumbnail, alt: picture.name });
+    fill(frame, image);
+    element.querySelector("h2").textContent = picture.name;
+    caption.textContent = facts(`${place + 1} of ${pictures.length}`, picture.path);
+    [previous.disabled, next.disabled] = [place === 0, place === pictures.length - 1];
+    if (!element.querySelector(":focus:enabled")) element.focus();
+    paint();
+    complete(picture, image);
+  }
+
+  async function complete(picture, image) {
+    const { path, width, height, format, taken, large } = await get(`/api/pictures/${picture.id}`);
+    if (!image.isConnected) return;
+    const copies = picture.copies?.length && `also as ${picture.copies.map((each) => each.path).join(", ")}`;
+    caption.textContent = facts(`${place + 1} of ${pictures.length}`, path, `${width} × ${height}`, format.toUpperCase(), taken && day(taken), copies);
+    if (isExplaining) image.replaceWith(await explanation(route, picture));
+    else Object.assign(new Image(), { onload: () => (image.src = large), src: large });
+  }
+
+  function press(event) {
+    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    const role = markFor(event);
+    if (event.key === "ArrowLeft" || event.key === "ArrowRight") show(place + (event.key === "ArrowLeft" ? -1 : 1));
+    else if (event.key === " " && event.target === element) element.close();
+    else if (event.key.toLowerCase() === "s") searchFrom(current());
+    else if (marks && role !== undefined) {
+      marks.set([current()], role);
+      show(role ? place + 1 : place);
+    } else return;
+    event.preventDefault();
+  }
+
+  const actions = [
+    markers,
+    button("Search from this", () => searchFrom(current()), { kind: "quiet", icon: "search" }),
+    route && why,
+    button("Copy path", () => copyPath(current()), { kind: "quiet", icon: "copy" }),
+    !status.is_shared && button("Show in folder", () => post(`/ui/pictures/${current().id}/reveal`), { kind: "quiet", icon: "folder" }),
+  ];
+  const element = dialog("Large view", [h(".stage", previous, frame, next), caption, h(".row.centre", actions)], { kind: "viewer" });
+  element.onkeydown = press;
+  show(start);
+}
