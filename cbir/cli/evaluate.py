@@ -46,7 +46,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="append",
         help=f"see below (default: {','.join(USUAL)})",
     )
-    add("--model", metavar="NAME", help="index with this model too, and add its plain baselines")
+    add("--model", metavar="NAME", help="add this model to the index, and its plain baselines")
     add("--article", action="store_true", help="repeat the source article's experiment")
 
     add = parser.add_argument_group("the simulated user").add_argument
