@@ -34,8 +34,6 @@ def run(args: argparse.Namespace) -> None:
     from cbir.server.workspace import Workspace
     from cbir.ui import launch
 
-    if not 0 <= (args.port or 0) < 2**16:
-        raise CbirError("A port is a number up to 65535.")
     if not args.host:
         raise CbirError("Give --host an address, such as 0.0.0.0 for all of this machine's.")
     access = Access.on(args.host, with_token=args.token)

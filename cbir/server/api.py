@@ -1,5 +1,7 @@
 """The FastAPI application: routes, errors as JSON, and limits on what is sent."""
 
+import asyncio
+
 from fastapi import FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
@@ -9,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 import cbir
 from cbir.errors import CbirError, NotFoundError
 from cbir.limits import MAX_SEARCH_FILE_BYTES, MAX_UPLOAD_BYTES
+from cbir.server.decoding import WORKERS
 from cbir.server.outputs import Problem
 from cbir.server.routes import collections, pictures, results, saved, searches
 from cbir.server.updates import BusyError
@@ -29,11 +32,13 @@ def create(workspace: Workspace) -> FastAPI:
         # Both pages load their scripts from a CDN.
         docs_url=None,
         redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         redirect_slashes=False,
         responses={"4XX": {"model": Problem, "description": "Refused"}},
         generate_unique_id_function=lambda route: route.name,
     )
     api.state.workspace = workspace
+    api.state.decoding_turns = asyncio.Semaphore(WORKERS)
     for module in (collections, pictures, searches, results, saved):
         api.include_router(module.router, prefix="/api")
     api.add_middleware(_Limits)
@@ -50,16 +55,26 @@ def create(workspace: Workspace) -> FastAPI:
         )
         return JSONResponse({"detail": printable("; ".join(faults))[:1000]}, 422)
 
+    @api.exception_handler(Exception)
+    async def fail(_: Request, error: Exception) -> JSONResponse:
+        return JSONResponse({"detail": "This is a fault in cbir. The server's log says more."}, 500)
+
     return api
 
 
 class _Limits:
-    """Refuse a body as soon as it is too long, and keep answers out of caches by default."""
+    """Refuse a body as soon as it is too long, and keep answers out of caches by default.
+
+    FastAPI's own `max_body_size` answers in plain text, and does not name the limit.
+    """
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
         limit = BODY_LIMITS.get(scope["path"], MAX_JSON_BYTES)
         declared = int(Headers(scope=scope).get("content-length", 0))
         refusal = HTTPException(413, f"This request takes at most {limit / 1e6:g} MB. Send less.")

@@ -12,12 +12,13 @@ from cbir.images import UnreadableImageError
 from cbir.workers import WorkerLostError, Workers
 
 LARGE_SIDE = 1600
+WORKERS = 2
 _SECONDS = 60
 
 
 class Decoder:
     def __init__(self) -> None:
-        self._workers = Workers(2, _SECONDS)
+        self._workers = Workers(WORKERS, _SECONDS)
         # One huge picture can take over a gigabyte to decode.
         self._trusting = threading.Lock()
 

@@ -14,7 +14,7 @@ _LONGEST_NAME = 60
 
 def described(*media_types: str) -> dict:
     """For a route's decorator: it answers with a file."""
-    content = {each: {} for each in media_types}
+    content: dict[str, dict] = {each: {} for each in media_types}
     return {"response_class": Response, "responses": {200: {"content": content}}}
 
 

@@ -13,6 +13,7 @@ from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _HOST = re.compile(r"(?:\[(?P<six>[0-9a-f:.]+)\]|(?P<name>[a-z0-9._-]+))(?::[0-9]{1,5})?")
+_VIEW = re.compile(r"/[a-z]*")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _COOKIE_SECONDS = 30 * 24 * 3600
 # Streamlit's index page has an inline script, and it loads a component's code as a blob.
@@ -107,7 +108,7 @@ class Guards:
             return _refusal(400, "This server does not go by that name. Use the link it printed.")
         # Exactly as Streamlit compares: on any difference it would look up the public address.
         own_origins = (f"http://{host}", f"https://{host}")
-        opens_page = request.scope["path"] == "/" and request.scope.get("method") == "GET"
+        opens_page = request.scope.get("method") == "GET" and _VIEW.fullmatch(request.scope["path"])
         follows_link = opens_page and headers.get("sec-fetch-dest") == "document"
         is_from_here = headers.get("sec-fetch-site", "none") in ("none", "same-origin")
         is_foreign = any(origin not in own_origins for origin in headers.getlist("origin"))
@@ -130,8 +131,8 @@ class Guards:
 
     def _welcome(self, request: HTTPConnection) -> Response:
         """Move the token from the address bar into a cookie."""
-        query = request.url.remove_query_params("token").query
-        response = RedirectResponse(f"/?{query}" if query else "/", 303)
+        without = request.url.remove_query_params("token").replace(scheme="", netloc="")
+        response = RedirectResponse(without, 303)
         response.headers["cache-control"] = "no-store"
         # A strict cookie would be held back after a link from a mail or a chat.
         response.set_cookie(

@@ -1,5 +1,6 @@
 """What requests carry. The library has the last word on every value."""
 
+from collections.abc import AsyncIterator
 from typing import Annotated, Any, Literal, TypeVar
 
 from fastapi import Depends, Query, Request
@@ -118,6 +119,13 @@ async def _workspace(request: Request) -> Workspace:
     return request.app.state.workspace
 
 
+async def _take_turn(request: Request) -> AsyncIterator[None]:
+    async with request.app.state.decoding_turns:
+        yield
+
+
+# A route that decodes waits for its turn without a thread, so that it cannot hold up the others.
+DECODES = [Depends(_take_turn, scope="function")]
 Space = Annotated[Workspace, Depends(_workspace)]
 CollectionId = Annotated[
     str | None, Query(description="A collection's id. By default, the one given at the start.")

@@ -7,6 +7,8 @@ from cbir.errors import CbirError, NotFoundError
 from cbir.server.outputs import Marks
 from cbir.server.workspace import Kept
 
+_WEAKEST_FIRST = ("cleared", "skipped", "irrelevant", "relevant")
+
 
 def standing(kept: Kept, missing: Sequence[str] = ()) -> Marks:
     with kept.lock:
@@ -16,29 +18,37 @@ def standing(kept: Kept, missing: Sequence[str] = ()) -> Marks:
 
 def change(kept: Kept, changes: Mapping[str, Sequence[str]]) -> Marks:
     """One step to undo, or none if all these marks stand already. It ranks nothing."""
-    role_of: dict[str, str] = {}
-    for role, ids in changes.items():
-        for hit_id in ids:
-            content_in(hit_id)
-            if role_of.setdefault(hit_id, role) != role:
-                raise CbirError(f"{hit_id} is given two different marks at once. Give it one.")
-    step: dict[str, list[Hit]] = {role: [] for role in changes}
+    role_of = _roles(changes)
+    # Copies share one mark. If they are given several, the strongest counts, as in the library.
+    strongest = {content_in(hit_id): role for hit_id, role in role_of.items()}
+    step: dict[str, list[Hit]] = {role: [] for role in _WEAKEST_FIRST}
     missing = []
     with kept.lock:
-        # A marked picture can still be unmarked after it has left the collection.
-        held = {hit.id: (hit, role) for role, hits in _marked(kept).items() for hit in hits}
-        contents = {hit.content for hit, _ in held.values()}
-        for hit_id, role in role_of.items():
+        marked = _marked(kept)
+        held = {hit.id: hit for hits in marked.values() for hit in hits}
+        role_now = {hit.content: role for role, hits in marked.items() for hit in hits}
+        for hit_id in role_of:
             try:
-                hit = held[hit_id][0] if hit_id in held else kept.photos.find(hit_id)
+                # A marked picture can still be unmarked after it has left the collection.
+                hit = held.get(hit_id) or kept.photos.find(hit_id)
             except NotFoundError:
                 missing.append(hit_id)
                 continue
-            stands = hit.id in held and held[hit.id][1] == role
-            if hit.content in contents if role == "cleared" else not stands:
+            role = strongest[hit.content]
+            is_another_copy = role != "cleared" and hit.id not in held
+            if is_another_copy or role != role_now.get(hit.content, "cleared"):
                 step[role].append(hit)
         kept.search.mark(**step)
         return standing(kept, missing)
+
+
+def _roles(changes: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    role_of: dict[str, str] = {}
+    for role in _WEAKEST_FIRST:
+        for hit_id in changes[role]:
+            if role_of.setdefault(hit_id, role) != role:
+                raise CbirError(f"{hit_id} is given two different marks at once. Give it one.")
+    return role_of
 
 
 def _marked(kept: Kept) -> dict[str, Sequence[Hit]]:

@@ -200,7 +200,7 @@ def pictures(photos: Collection, hits: Iterable[Hit]) -> list[Picture]:
 def examples(kept: Kept) -> list[Example]:
     return [
         Example(
-            picture=each.hit and picture(kept.photos, each.hit),
+            picture=picture(kept.photos, each.hit) if each.hit else None,
             thumbnail=address(kept.photos, f"searches/{kept.id}/examples/{number}/thumbnail"),
         )
         for number, each in enumerate(kept.search.examples)
@@ -228,11 +228,12 @@ def search_state(kept: Kept) -> SearchState:
 def progress(workspace: Workspace, update: Update) -> Progress:
     report = update.report
     shown = {
+        "seconds_left": update.seconds_left,
         "stage": workspace.public(update.stage),
         "error": update.error and workspace.public(update.error),
         "report": report and vars(report) | {"skipped": len(report.skipped)},
     }
-    return Progress(**vars(update) | shown, seconds_left=update.seconds_left)
+    return Progress.model_validate(vars(update) | shown)
 
 
 def folder(workspace: Workspace, photos: Collection) -> Folder:

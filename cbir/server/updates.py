@@ -2,8 +2,8 @@
 
 import logging
 import threading
-import time
 from dataclasses import dataclass, replace
+from time import monotonic
 from typing import Literal
 
 from cbir.collection import Collection
@@ -107,7 +107,7 @@ class Updater:
         with self._changed:
             if self.state.phase == "stopping":
                 raise _StoppedError
-            now = time.monotonic()
+            now = monotonic()
             if stage != self.state.stage or done < self.state.done:
                 self._stage_began = (now, done)
             seconds, units = now - self._stage_began[0], done - self._stage_began[1]

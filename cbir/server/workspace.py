@@ -134,7 +134,8 @@ class Workspace:
 
     def warm_up(self) -> None:
         """Load in the background what the first search would wait for."""
-        threading.Thread(target=self._search_once, daemon=True).start()
+        # No daemon: one that is loading a C++ extension at exit can abort the process.
+        threading.Thread(target=self._search_once).start()
 
     def close(self) -> None:
         updaters = [self.updater(photos.id) for photos in self.collections()]
@@ -163,10 +164,9 @@ class Workspace:
 
     def _search_once(self) -> None:
         with suppress(CbirError):
-            self.first.gallery(1)
-        importlib.import_module("ot")
-        with suppress(CbirError):
-            self.first.search(self.first.gallery(1)).suggest(1)
+            first = self.first.gallery(1)
+            importlib.import_module("ot")
+            self.first.search(first).suggest(1)
 
 
 _current: Workspace | None = None

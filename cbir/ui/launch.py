@@ -27,8 +27,7 @@ PAGE = Path(__file__).with_name("page.py")
 USUAL_PORT = 8501
 _PORTS_TRIED = 100
 
-# These win over any config.toml and environment variable. For `streamlit run app.py`,
-# .streamlit/config.toml repeats them.
+# These win over the environment. For `streamlit run app.py`, .streamlit/config.toml repeats them.
 SETTINGS: dict[str, Any] = {
     "browser.gatherUsageStats": False,
     "client.allowedOrigins": [],
@@ -63,6 +62,8 @@ SETTINGS: dict[str, Any] = {
 
 def free_port(host: str, wanted: int | None) -> int:
     """By default the usual port or the next free one, so that bookmarks outlive a restart."""
+    if not 0 <= (wanted or 0) < 2**16:
+        raise CbirError("A port is a number up to 65535.")
     for port in range(USUAL_PORT, USUAL_PORT + _PORTS_TRIED) if wanted is None else [wanted]:
         try:
             with socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET) as probe:
@@ -88,6 +89,8 @@ def serve(space: Workspace, access: Access, port: int, *, open_browser: bool) ->
             link = access.link(port, is_local=True)
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
 
+    # Whatever config.toml lies about is for another app, and can even name a theme to download.
+    config.get_config_files = lambda file_name: []
     app = st.App(PAGE, **_parts(space, access, announce))
     # The server shuts down on Ctrl-C, and then raises it again.
     with suppress(KeyboardInterrupt):

@@ -5,7 +5,7 @@ from fastapi import APIRouter, Request, Response
 from cbir.images import UnreadableImageError
 from cbir.index.scan import stamp_of
 from cbir.server import files, outputs
-from cbir.server.inputs import Photos, Space
+from cbir.server.inputs import DECODES, Photos, Space
 from cbir.text import printable
 
 router = APIRouter(prefix="/pictures/{picture_id}", tags=["pictures"])
@@ -17,7 +17,10 @@ def get_picture(workspace: Space, photos: Photos, picture_id: str) -> outputs.De
     [details] = photos.details([hit])
     return outputs.Details(
         **dict(outputs.picture(photos, hit)),
-        **vars(details) | {"taken": details.taken and details.taken.isoformat()},
+        width=details.width,
+        height=details.height,
+        format=details.format,
+        taken=details.taken.isoformat() if details.taken else None,
         large=outputs.address(photos, f"pictures/{hit.id}/large"),
         absolute_path=None if workspace.is_shared else printable(hit.path),
     )
@@ -31,7 +34,7 @@ def get_thumbnail(request: Request, photos: Photos, picture_id: str) -> Response
     return files.jpeg(request, photos.thumbnail(id=picture_id), is_lasting=is_lasting)
 
 
-@router.get("/large", **files.JPEG)
+@router.get("/large", dependencies=DECODES, **files.JPEG)
 def get_large(request: Request, workspace: Space, photos: Photos, picture_id: str) -> Response:
     """About 1,600 pixels on the short side, or the thumbnail if the file cannot be read."""
     hit = photos.find(picture_id)

@@ -107,7 +107,7 @@ def explain_match(kept: KeptSearch, picture_id: str) -> outputs.Explanation:
     example, found = kept.search.explain(kept.photos.find(picture_id))
     return outputs.Explanation(
         example=outputs.Example(
-            picture=example.hit and outputs.picture(kept.photos, example.hit),
+            picture=outputs.picture(kept.photos, example.hit) if example.hit else None,
             thumbnail=files.data_address(example.thumbnail),
         ),
         example_regions=found.query_labels.tolist(),

@@ -24,7 +24,7 @@ SavedName = Annotated[str, Depends(_name)]
 
 def _shown(stored: StoredSearch, new: int | None) -> outputs.Stored:
     thumbnail = files.data_address(stored.thumbnail) if stored.thumbnail else None
-    return outputs.Stored(**vars(stored) | {"thumbnail": thumbnail}, new=new)
+    return outputs.Stored.model_validate(vars(stored) | {"thumbnail": thumbnail, "new": new})
 
 
 @router.get("/searches")
@@ -51,7 +51,7 @@ def list_saved(
     ]
 
 
-@router.post("/saved", status_code=201)
+@router.post("/saved", status_code=201, dependencies=inputs.DECODES)
 def import_saved(
     workspace: Space,
     photos: Photos,

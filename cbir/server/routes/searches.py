@@ -21,7 +21,7 @@ def create_search(workspace: Space, photos: Photos, body: inputs.NewSearch) -> o
     return _create(workspace, photos, body, [])
 
 
-@router.post("/upload", status_code=201)
+@router.post("/upload", status_code=201, dependencies=inputs.DECODES)
 def upload_search(
     workspace: Space,
     photos: Photos,
