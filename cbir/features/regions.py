@@ -1,6 +1,7 @@
 """A picture as a grid of blocks, a weighted bag of regions, and a sketch for finding copies.
 
-- "regions": a row for each region: its weight, then the mean descriptor of its blocks.
+- "regions": a row for each region: its weight, the mean descriptor of its blocks, and the
+  root of its histogram of local binary patterns.
 - "blocks": planes of lightness, two opponent colours, edge energy and edge direction, and last
   a plane with the number of each block's region.
 - "sketch": see `cbir.features.sketch`.
@@ -12,10 +13,10 @@ from cbir.features import blocks, sketch
 from cbir.features.blocks import GRID
 
 REGIONS = 8
-VERSION = "regions-3"
+VERSION = "regions-4"
 _PLANES = 5
 FIELDS: dict[str, tuple[int, ...]] = {
-    "regions": (REGIONS, 1 + blocks.SIZE),
+    "regions": (REGIONS, 1 + blocks.SIZE + blocks.PATTERNS),
     "blocks": (_PLANES + 1, GRID, GRID),
     "sketch": (sketch.SIZE,),
 }
@@ -36,9 +37,11 @@ def describe(lab: np.ndarray) -> dict[str, np.ndarray]:
     members = (labels[:, None] == np.arange(REGIONS)[:, None]) * _IMPORTANCE
     weights = members.sum(2, keepdims=True)
     means = members @ described.mT / np.maximum(weights, 1e-6)
+    counts = members @ blocks.patterns(lab[:, 0])
+    histograms = 10 * np.sqrt(counts / np.maximum(counts.sum(2, keepdims=True), 1e-6))
     planes = np.concatenate([described[:, :_PLANES], labels[:, None]], 1, dtype=np.float32)
     fields = {
-        "regions": np.concatenate([weights / _IMPORTANCE.sum(), means], 2),
+        "regions": np.concatenate([weights / _IMPORTANCE.sum(), means, histograms], 2),
         "blocks": planes.reshape(count, *FIELDS["blocks"]),
         "sketch": sketch.sketch(tones),
     }

@@ -6,6 +6,9 @@ is Euclidean and weights are scaled to sum to one, so the distance is a metric.
 
 import numpy as np
 
+# The columns of a picture's signature: colour and edges, then local binary patterns.
+LOOK, PATTERNS = slice(1, -11), slice(-11, None)
+
 _CHUNK = 8192
 _BATCH = 32
 _MAX_PIVOTS = 100_000
@@ -84,6 +87,24 @@ def lower_bounds(query: np.ndarray, signatures: np.ndarray) -> np.ndarray:
     backward = (demands * back).sum(0) + supply @ (costs - back[:, None]).min(0)
     longest = np.linalg.norm(split(query)[1], axis=1).max()
     return np.maximum(forward, backward) * (1 - _SLACK) - _SLACK * longest
+
+
+def relaxed_distances(signatures: np.ndarray) -> np.ndarray:
+    """A quick stand-in (n, n) for the distances within a short list.
+
+    Each region moves to the nearest in the other bag, however full that is (Kusner et al.,
+    2015). We take the mean of both directions, not the larger.
+    """
+    weights, descriptors = split(signatures, np.float32)
+    count, regions, size = descriptors.shape
+    points = descriptors.swapaxes(0, 1).reshape(-1, size)
+    lengths = np.vecdot(points, points)
+    squares = points @ (-2 * points.T)
+    squares += np.where(weights.T.ravel() > 0, lengths, np.inf)[:, None]
+    least = squares.reshape(regions, count, -1).min(0) + lengths
+    one_way = (np.sqrt(least.clip(0)).reshape(count, regions, count) * weights.T).sum(1)
+    np.fill_diagonal(one_way, 0)
+    return (one_way + one_way.T) / 2
 
 
 def nearest(queries: np.ndarray, signatures: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:

@@ -1,17 +1,60 @@
-"""The first ranking: the learner's best pictures, re-ordered with the earth mover's distance."""
+"""The first ranking: the learner's best pictures, re-ordered with the earth mover's distance.
+
+Distance to the example alone adds nothing to the learner. What helps is whether a picture's
+regions are nearer to those of the example and the best results than to the shortlist's tail,
+under a ground distance that is whitened on the shortlist itself.
+"""
 
 import numpy as np
 
 from cbir.ranking import emd
 
-SHORTLIST = 150
+SHORTLIST = 100
+# Shares of the shortlist that stand for what is wanted, and for what is not.
+_HEAD, _TAIL = 0.12, 0.6
+# The example counts as this many pictures of the head.
+_EXAMPLE_WEIGHT = 3
+_TAIL_WEIGHT = 0.8
+# The learner knows colour and edges already; the patterns are new to it.
+_LOOK_WEIGHT = 0.55
+_WHITENING_FLOOR = 0.02
 
 
 def fuse(
-    scores: np.ndarray, queries: np.ndarray, signatures: np.ndarray, weight: float = 0.5
+    scores: np.ndarray, queries: np.ndarray, signatures: np.ndarray, weight: float = 0.7
 ) -> np.ndarray:
-    """New scores (n,) for the shortlist, none below the lowest score given."""
-    if len(scores) < 2:
+    """New scores (n,) for a shortlist whose `scores` descend, given the examples' signatures.
+
+    They are the old values dealt out in the new order, so the rest of the ranking stays behind
+    and a threshold keeps its meaning. `weight` is the regions' say, with the learner's at 1.
+    """
+    count = len(scores)
+    if count < 4:
         return scores
-    found = np.min([emd.distances(query, signatures) for query in queries], 0)
-    return scores + weight * scores.std() * (found.max() - found) / (found.std() + 1e-9)
+    whitened = _whitened(np.concatenate([signatures, queries], dtype=np.float32))
+    bags, examples = whitened[:count], whitened[count:]
+    own = np.min([emd.distances(example, bags) for example in examples], 0)
+    between, others = emd.relaxed_distances(bags), 1 - np.eye(count)
+    head, tail = slice(round(_HEAD * count)), slice(-round(_TAIL * count), None)
+    wanted = _EXAMPLE_WEIGHT * own + between[head].sum(0)
+    wanted /= _EXAMPLE_WEIGHT + others[head].sum(0)
+    unwanted = between[tail].sum(0) / others[tail].sum(0)
+    nearness = _TAIL_WEIGHT * unwanted - wanted
+    # The first picture is often the example itself, which would set both scales.
+    merit = scores + weight * scores[1:].std() * nearness / (nearness[1:].std() + 1e-3)
+    fused = np.empty_like(scores)
+    fused[np.argsort(-merit, kind="stable")] = scores
+    return fused
+
+
+def _whitened(bags: np.ndarray) -> np.ndarray:
+    """The same bags, with their regions' look and patterns each spread evenly in all directions."""
+    shares = bags[..., 0].ravel() / bags[..., 0].sum()
+    columns = [bags[..., :1]]
+    for group, weight in (emd.LOOK, _LOOK_WEIGHT), (emd.PATTERNS, 1):
+        centred = bags[..., group].reshape(len(shares), -1).astype(np.float64)
+        centred -= shares @ centred
+        variances, axes = np.linalg.eigh(centred.T * shares @ centred)
+        gains = weight / np.sqrt(variances + _WHITENING_FLOOR * variances.mean() + 1e-6)
+        columns.append((centred @ (axes * gains)).reshape(*bags.shape[:2], -1))
+    return np.concatenate(columns, 2)

@@ -61,6 +61,8 @@ def find_part(
 
 def _partial_costs(part: np.ndarray, regions: np.ndarray) -> np.ndarray:
     """The earth mover's distance (n,) when a picture's regions take any amount."""
+    # A crop is magnified, which changes its pixels' patterns beyond recognition.
+    part, regions = part[:, : emd.LOOK.stop], regions[..., : emd.LOOK.stop]
     found = []
     for start in range(0, len(regions), 8 * _CHUNK):
         supply, demands, costs = emd.rough_costs(part, regions[start : start + 8 * _CHUNK])

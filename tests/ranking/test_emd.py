@@ -12,10 +12,10 @@ few = settings(derandomize=True, deadline=None, max_examples=25)
 seeds = st.integers(0, 2**32 - 1)
 
 
-def signatures(seed, count, offset=0.0, spread=1.0):
+def signatures(seed, count, offset=0.0, spread=1.0, size=5):
     """Random bags, with empty regions and repeated rows."""
     rng = np.random.default_rng(seed)
-    bags = offset + spread * (rng.normal(size=(count, 6, 5)) + rng.normal(size=(count, 1, 5)))
+    bags = offset + spread * (rng.normal(size=(count, 6, size)) + rng.normal(size=(count, 1, size)))
     bags[..., 0] = rng.random((count, 6)) * (rng.random((count, 6)) < 0.8)
     bags[:, 0, 0] += 0.1
     return bags[rng.integers(0, max(count, 1), count)].astype(np.float16)
@@ -91,19 +91,36 @@ def test_a_shorter_citation_ranking_starts_a_longer_one():
     assert len(citation.rank(bags[:1], bags[:0], 5)[0]) == 0
 
 
+def test_relaxed_distances_send_each_region_to_its_nearest():
+    bags = signatures(0, 9)
+    found = emd.relaxed_distances(bags)
+    for i, j in np.ndindex(found.shape):
+        supply, demand, costs = problem(bags[i], bags[j])
+        both = supply @ costs[:, demand > 0].min(1) + demand @ costs[supply > 0].min(0)
+        assert found[i, j] == pytest.approx(both / 2, abs=5e-3)
+
+
 @few
 @given(seeds, st.integers(0, 40), st.sampled_from([0, 1e-3, 1]), st.sampled_from([0, 1]))
-def test_fused_scores_stay_ahead_of_the_rest(seed, count, gap, spread):
+def test_fusion_only_deals_out_the_scores_again(seed, count, gap, spread):
     scores = (-gap * np.sort(np.random.default_rng(seed).random(count))).astype(np.float32)
-    fused = fusion.fuse(scores, signatures(seed + 1, 2), signatures(seed, count, spread=spread))
-    assert fused.shape == scores.shape
-    assert np.isfinite(fused).all()
-    assert (fused >= scores.min(initial=np.inf)).all()
+    bags = signatures(seed, count + 2, spread=spread, size=20)
+    assert np.array_equal(np.sort(fusion.fuse(scores, bags[:2], bags[2:])), np.sort(scores))
+    assert np.array_equal(fusion.fuse(scores, bags[:2], bags[2:], weight=0), scores)
 
 
-def test_fusion_lifts_the_picture_with_the_same_regions():
-    bags, scores = np.unique(signatures(3, 60), axis=0)[:30], np.linspace(0, -1, 30)
-    assert np.argsort(-fusion.fuse(scores, bags[[15]], bags)).tolist().index(15) < 10
+def test_fusion_lifts_pictures_with_the_regions_of_the_example(describe, photos):
+    rng = np.random.default_rng(0)
+    origins = rng.permutation(np.arange(48) % 4)
+    corners = rng.integers(0, 40, (48, 2))
+    views = [
+        photos[n].crop((x, y, x + 250, y + 250)) for n, (x, y) in zip(origins, corners, strict=True)
+    ]
+    bags, wanted = describe(views)["regions"], origins[1:] == origins[0]
+    noisy = wanted + rng.normal(0, 0.7, 47)
+    order = np.argsort(-noisy)
+    fused = fusion.fuse(noisy[order], bags[:1], bags[1:][order])
+    assert wanted[order][np.argsort(-fused)[:11]].sum() >= wanted[order[:11]].sum() + 2
 
 
 def test_an_explanation_accounts_for_the_whole_distance(described):

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from cbir.features import regions
+from cbir.features import blocks, regions
 from cbir.features.oklab import oklab
 from cbir.ranking import emd
 
@@ -26,9 +26,9 @@ def test_rows_are_finite_and_independent_of_the_batch(side):
 
 
 def test_weights_sum_to_one_and_only_labelled_regions_have_any(described):
-    for signature, blocks in zip(described["regions"], described["blocks"], strict=True):
+    for signature, planes in zip(described["regions"], described["blocks"], strict=True):
         assert signature[:, 0].sum(dtype=float) == pytest.approx(1, abs=2e-3)
-        assert set(np.flatnonzero(signature[:, 0])) == set(blocks[-1].ravel())
+        assert set(np.flatnonzero(signature[:, 0])) == set(planes[-1].ravel())
 
 
 def test_no_region_spans_two_colours(describe):
@@ -49,7 +49,24 @@ def test_texture_tells_apart_pictures_of_one_colour(describe):
         wave = 128 + 100 * np.sin((np.arange(256) + phase) * 2 * np.pi / period)
         return Image.fromarray(np.tile(wave, (256, 1)).astype(np.uint8))
 
-    others = [stripes(10, 3), stripes(24, 0), stripes(10, 0).rotate(90)]
-    query, *rest = describe([stripes(10, 0), *others])["regions"]
+    others = [stripes(10.7, 3), stripes(24.7, 0), stripes(10.7, 0).rotate(90)]
+    query, *rest = describe([stripes(10.7, 0), *others])["regions"]
     shifted, coarser, turned = emd.distances(query, np.array(rest))
     assert 2 * shifted < min(coarser, turned)
+
+
+def test_patterns_equal_a_count_pixel_by_pixel():
+    side = 2 * blocks.GRID
+    light = np.random.default_rng(0).integers(0, 5, (side, side)).astype(np.float32) / 4
+    expected = np.zeros((blocks.GRID, blocks.GRID, blocks.PATTERNS))
+    for y, x in np.ndindex(side - 2, side - 2):
+        patch = light[y : y + 3, x : x + 3].ravel()
+        ring = patch[[0, 1, 2, 5, 8, 7, 6, 3]] > patch[4]
+        changes = np.sum(ring != np.roll(ring, 1))
+        expected[(y + 1) // 2, (x + 1) // 2, {4: 9, 6: 10, 8: 10}.get(changes, ring.sum())] += 1
+    assert np.array_equal(blocks.patterns(light[None]).ravel(), expected.ravel())
+
+
+def test_rankers_know_the_columns_of_a_signature():
+    row = np.empty(regions.FIELDS["regions"][1])
+    assert (len(row[emd.LOOK]), len(row[emd.PATTERNS])) == (blocks.SIZE, blocks.PATTERNS)
