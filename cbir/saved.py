@@ -4,6 +4,7 @@ import base64
 import json
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from itertools import islice
 
 from cbir.engine import pictures
 from cbir.engine.journal import Journal, checked_name, name_taken
@@ -47,9 +48,11 @@ class SavedSearches:
             return [_summary(sql, record) for record in searches.saved(sql)]
 
     def drafts(self, limit: int | None = None) -> list[StoredSearch]:
-        """The kept searches that have marks and no name, latest first."""
+        """The kept searches that have marks which are not saved under a name, latest first."""
         with self._database.read() as sql:
-            return [_summary(sql, record) for record in searches.marked_drafts(sql)[:limit]]
+            marked = searches.marked_drafts(sql)
+            unsaved = (x for x in marked if not searches.is_same(sql, x.id, x.query["origin"]))
+            return [_summary(sql, record) for record in islice(unsaved, limit)]
 
     def open(self, name: str, *, peek: bool = False) -> Search:
         """A copy of a saved search. With `peek`, what is new to it stays new."""
@@ -185,6 +188,6 @@ def _adopt(catalog: Catalog, role: Role, digest: bytes, jpeg: bytes) -> Mark:
     with catalog.database.read() as sql:
         number = contents.find(sql, digest)
     for position in catalog.positions_of([number or -1]):
-        if content := pictures.stored(catalog, position):
-            return Mark(content, catalog.listing[position], role)
+        if mark := pictures.mark_at(catalog, position, role):
+            return mark
     return Mark(pictures.outside(catalog, jpeg), None, role)

@@ -278,16 +278,14 @@ class Search:
     def _mark(self, lesson: Lesson, member: Member, role: Role) -> Mark | None:
         """None for a picture that was shown, and has since been removed."""
         if (position := pictures.position_of(self._index, lesson.catalog, member)) is not None:
-            content = pictures.stored(lesson.catalog, position)
-            return content and Mark(content, lesson.catalog.listing[position], role)
+            return pictures.mark_at(lesson.catalog, position, role)
         for name in self._index.names_for(Path(member)):
             for each in lesson.taught:
                 if name in each.paths:
                     return Mark(each.content, name, role)
         earlier = self._earlier
         if earlier and (position := pictures.position_of(self._index, earlier, member)) is not None:
-            content = pictures.stored(earlier, position)
-            return content and Mark(content, earlier.listing[position], role)
+            return pictures.mark_at(earlier, position, role)
         if isinstance(member, Hit) and member.path.is_relative_to(self._index.root):
             return None
         raise pictures.not_indexed(self._index, member)

@@ -81,7 +81,7 @@ class Worker:
             env=os.environ
             | dict.fromkeys(_THREAD_LIMITS, "1")
             | _KEEP_FREED_MEMORY
-            | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))},
             # Ctrl-C is the parent's business.
             start_new_session=True,
         )

@@ -15,7 +15,7 @@ from cbir.images.formats import MAX_FILE_BYTES
 from cbir.index import digests, extract
 from cbir.index.catalog import Catalog
 from cbir.index.handle import Index
-from cbir.index.records import Content, Mark
+from cbir.index.records import Content, Mark, Role
 from cbir.index.scan import stamp_of
 from cbir.index.store import contents, files
 from cbir.workers import usable_cores
@@ -62,9 +62,11 @@ def not_indexed(index: Index, member: Member) -> NotFoundError:
     )
 
 
-def stored(catalog: Catalog, position: int) -> Content | None:
+def mark_at(catalog: Catalog, position: int, role: Role) -> Mark | None:
+    """None if an update has just removed the picture."""
     with catalog.database.read() as sql:
-        return contents.get(sql, catalog.number_at(position))
+        content = contents.get(sql, catalog.number_at(position))
+    return Mark(content, catalog.listing[position], role) if content else None
 
 
 def examples_from(index: Index, catalog: Catalog, source: Source, crop: Box | None) -> list[Mark]:
@@ -79,11 +81,10 @@ def examples_from(index: Index, catalog: Catalog, source: Source, crop: Box | No
         given = Path(source) if position is None else catalog.path(position)
     else:
         raise CbirError(f"An example is a path, bytes or a PIL image, not {type(source).__name__}.")
-    content = None if position is None else stored(catalog, position)
-    if position is None or content is None:
+    own = None if position is None else mark_at(catalog, position, "example")
+    if position is None or own is None:
         return [Mark(outside(catalog, given, crop), None, "example")]
-    own = Mark(content, catalog.listing[position], "example")
-    stamp = _stamp(catalog.path(position))
+    content, stamp = own.content, _stamp(catalog.path(position))
     with index.database.read() as sql:
         is_edited = stamp not in (None, files.stamp(sql, catalog.listing[position]))
     if crop is None and not is_edited:

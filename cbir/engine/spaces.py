@@ -110,7 +110,7 @@ class Space(Memo):
         """The learner's own scores, with no smoothing."""
         pieces = np.split(rows, range(_PIECE, len(rows), _PIECE))
         return np.concatenate(
-            [self._score(belief, piece) for piece in pieces if len(piece)] or [[]]
+            [self._score(belief, piece) for piece in pieces if len(piece)] or [np.empty(0)]
         )
 
     def score_pool(self, belief: Belief, evidence: Evidence, rows: np.ndarray) -> np.ndarray:

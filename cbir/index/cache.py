@@ -7,7 +7,7 @@ import json
 import secrets
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -177,8 +177,9 @@ def _save(folder: Path, built: Snapshot) -> None:
         "numbers": built.numbers,
         "scales": built.vectors.scales,
     }
-    for owner, parts in {"listing": built.listing, **built.views}.items():
-        arrays |= {f"{owner}.{name}": getattr(parts, name) for name in parts.__dataclass_fields__}
+    owners: dict[str, Any] = {"listing": built.listing, **built.views}
+    for owner, parts in owners.items():
+        arrays |= {f"{owner}.{part.name}": getattr(parts, part.name) for part in fields(parts)}
     np.savez(folder / "next.npz", **arrays)
     (folder / "next.npz").replace(folder / "snapshot.npz")
     for file in folder.iterdir():
@@ -197,7 +198,7 @@ def _load(folder: Path, key: list[str]) -> Snapshot | None:
                 return None
 
             def parts(owner: str, kind: Any) -> Any:
-                return kind(**{n: stored[f"{owner}.{n}"] for n in kind.__dataclass_fields__})
+                return kind(**{x.name: stored[f"{owner}.{x.name}"] for x in fields(kind)})
 
             numbers = stored["numbers"]
             mapped = _map(folder, manifest, len(numbers))

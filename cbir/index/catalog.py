@@ -26,7 +26,7 @@ _FACTS = np.dtype([("width", "i4"), ("height", "i4"), ("format", "S8"), ("taken"
 def read_field(database: Database, numbers: np.ndarray, name: str, dtype: type) -> np.ndarray:
     """One raw field of these contents, with zeros for those that lack it."""
     extractor = extract.EXTRACTOR_OF[name]
-    field = np.empty((len(numbers), *extractor.fields[name]), dtype)
+    field: np.ndarray = np.empty((len(numbers), *extractor.fields[name]), dtype)
     with database.read() as sql:
         for start in range(0, len(numbers), _READ_ROWS):
             some = numbers[start : start + _READ_ROWS].tolist()

@@ -20,5 +20,5 @@ def read(path: bytes | Path) -> tuple[bytes, bytes | Path]:
         if os.fstat(file.fileno()).st_size <= _MOST_BYTES_HELD:
             data = file.readall()
             return digest_of(data), data
-        digest = hashlib.file_digest(file, xxhash.xxh3_128).digest()  # type: ignore[arg-type]
+        digest = hashlib.file_digest(file, xxhash.xxh3_128).digest()
         return digest, Path(os.fsdecode(path))

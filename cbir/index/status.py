@@ -46,7 +46,7 @@ def status(database: Database, root: Path) -> Status:
         with suppress(FileNotFoundError):
             size += file.stat().st_size
     with database.read() as sql:
-        features = {}
+        features: dict[str, int] = {}
         for name in (*extract.BUILT_IN, *setting(sql, "models", [])):
             extractor = extract.EXTRACTORS[name]
             held = files.count_described(sql, extractor.fingerprint)

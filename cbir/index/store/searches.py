@@ -40,6 +40,12 @@ def marked_drafts(sql: Connection) -> list[SearchRecord]:
     return _records(sql, f"WHERE name IS NULL AND {_HAS_MARKS} ORDER BY used DESC")
 
 
+def is_same(sql: Connection, key: str, other: str | None) -> bool:
+    """Whether two searches have the same log of marks."""
+    log = "SELECT step, content, role FROM marks WHERE search = ? ORDER BY step, rowid"
+    return sql.execute(log, (key,)).fetchall() == sql.execute(log, (other,)).fetchall()
+
+
 def create(
     sql: Connection, name: str | None, query: dict[str, Any], seen: int, steps: Sequence[Step]
 ) -> str:
