@@ -18,7 +18,8 @@ import cbir
 
 
 def rankings(photos: cbir.Collection) -> list[list[cbir.Hit]]:
-    paths, found = photos.paths, []
+    paths = photos.paths
+    found: list[list[cbir.Hit]] = []
     for example in paths[:: len(paths) // 3 + 1]:
         search = photos.search(example)
         found.append(search.results(len(paths)))
