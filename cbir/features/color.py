@@ -4,7 +4,6 @@ import numpy as np
 
 from cbir.features.maps import DIRECTIONS, GRID, LEVELS, SCALES, Maps, rectify
 from cbir.features.pooling import Pooling, center_weights
-from cbir.features.texture import band_energies
 from cbir.features.wavelets import derivatives, halve
 
 # Dense in the tails: the darkest, lightest and most vivid spots say much about a photo.
@@ -33,7 +32,7 @@ _SUBJECT = Pooling.of(5 + 6 + 3 * SCALES + len(_PLACE))
 
 SIZES = {
     "moments": 9 + 3 * len(_QUANTILES),
-    "chroma bands": LEVELS * (2 * 3 * 2 + 5),
+    "coupling": LEVELS * 5,
     "palette": _PALETTE.size,
     "subject": _SUBJECT.size,
 }
@@ -45,6 +44,7 @@ def color(maps: Maps) -> dict[str, np.ndarray]:
     cells = maps.cells.reshape(count, 3, -1)
     place = np.broadcast_to(_PLACE, (count, *_PLACE.shape))
     kinds = _KINDS @ maps.strokes.reshape(count, SCALES, -1, GRID * GRID)
+    # The factors give the channels like ranges, as the matrix root needs.
     subject = [
         0.5 * cells[:, :1],
         0.7 * np.sqrt(rectify(np.hstack([cells[:, 1:], -cells[:, 1:]]))),
@@ -54,9 +54,7 @@ def color(maps: Maps) -> dict[str, np.ndarray]:
     ]
     return {
         "moments": np.hstack([moments(maps.half), _quantiles(maps.half)]),
-        "chroma bands": np.hstack(
-            [band_energies(maps.bands, slice(1, 3)), *map(_coupling, maps.bands)]
-        ),
+        "coupling": np.hstack([_coupling(level) for level in maps.bands]),
         "palette": _PALETTE(np.hstack([0.4 * np.sqrt(_memberships(cells)), place]), _EVERYWHERE),
         "subject": _SUBJECT(np.hstack(subject), _salience(cells)),
     }

@@ -9,7 +9,7 @@ from cbir.features.maps import SIDE, Maps
 __all__ = ["FIELDS", "GROUPS", "SIDE", "VERSION", "describe", "square"]
 
 # Stored rows are kept for as long as this stays the same. A test fails when the rows change.
-VERSION = "3"
+VERSION = "4"
 # Each field's groups of columns, in order, with their sizes.
 GROUPS = {"color": color.SIZES, "texture": texture.SIZES, "classic": classic.SIZES}
 FIELDS: dict[str, tuple[int, ...]] = {

@@ -24,6 +24,7 @@ def _steering() -> np.ndarray:
     cos, sin, zero = np.cos(angles), np.sin(angles), np.zeros(DIRECTIONS)
     edges = np.c_[cos, sin, zero, zero, zero, zero - _NARROWING]
     lines = np.c_[zero, zero, cos * cos, 2 * cos * sin, sin * sin, zero][:4]
+    # Narrowing weakens the edges, and their gain makes up for that.
     return np.vstack([4.6 * edges, 1.4 * lines, -1.4 * lines]).astype(np.float32)
 
 

@@ -7,7 +7,7 @@ from cbir.features.pooling import Pooling, center_weights
 from cbir.features.wavelets import decompose
 
 _SECOND_LEVELS = 3
-# Clockwise from the right, as the edge directions run; then the cell itself.
+# Steps down and right, clockwise from the right as the edge directions run; then the cell itself.
 _RING = [(0, 1), (1, 1), (1, 0), (1, -1), (0, -1), (-1, -1), (-1, 0), (-1, 1), (0, 0)]
 _RING_RADII = (1, 2)
 
@@ -16,6 +16,7 @@ _TURNED = (np.arange(DIRECTIONS) + 1) % DIRECTIONS
 
 
 def _move_strokes(directions: np.ndarray) -> np.ndarray:
+    """Where each stroke goes when the directions are permuted. Lines repeat every half turn."""
     lines = directions[:4] % 4
     one_scale = np.r_[directions, DIRECTIONS + lines, DIRECTIONS + 4 + lines]
     return np.add.outer(np.arange(SCALES) * STROKES, one_scale).ravel()
@@ -44,23 +45,18 @@ def texture(maps: Maps) -> dict[str, np.ndarray]:
     """One (n, size) array for each group in SIZES."""
     strokes = maps.strokes.reshape(-1, SCALES * STROKES, GRID * GRID)
     return {
-        "bands": np.hstack([band_energies(maps.bands, slice(1)), _modulation(maps.bands[0])]),
+        "bands": np.hstack([*map(_energies, maps.bands), _modulation(maps.bands[0])]),
         "strokes": _UPRIGHT(strokes, np.ones_like(_WEIGHTS)),
         "patterns": _ANY_ANGLE(strokes * _contrast_gain(strokes, 0.05), _WEIGHTS),
         "shapes": np.vstack([_shapes(one) for one in maps.strokes[:, :, :DIRECTIONS]]),
     }
 
 
-def band_energies(bands: list[np.ndarray], channels: slice) -> np.ndarray:
-    """Log mean and log root mean square of each sub-band of the given channels."""
-    columns = []
-    for level in bands:
-        flat = level[:, channels].reshape(len(level), -1, level.shape[-1] ** 2)
-        columns += [
-            _mean_magnitude(level[:, channels]).reshape(len(level), -1),
-            np.sqrt(np.vecdot(flat, flat) / flat.shape[-1]),
-        ]
-    return np.log(np.hstack(columns) + 1e-4)
+def _energies(level: np.ndarray) -> np.ndarray:
+    """Log mean magnitude and log root mean square of one level's sub-bands of lightness."""
+    bands = level[:, 0].reshape(len(level), 3, -1)
+    squares = np.vecdot(bands, bands) / bands.shape[-1]
+    return np.log(np.hstack([_mean_magnitude(level[:, 0]), np.sqrt(squares)]) + 1e-4)
 
 
 def _modulation(finest: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from cbir.features.look import GROUPS
 
 # A group's share of the spread, whatever its number of columns.
 _GROUP_WEIGHTS = {
-    "color": {"moments": 0.9, "chroma bands": 0.8, "palette": 0.7, "subject": 1.3},
+    "color": {"moments": 0.9, "coupling": 1.0, "palette": 0.7, "subject": 1.3},
     "texture": {"bands": 1.3, "strokes": 1.2, "patterns": 0.8, "shapes": 1.0},
 }
 _MODEL_DIMENSIONS = 256
@@ -22,11 +22,12 @@ _WHITENED_DIMENSIONS = 256
 _DIMENSIONS = 128
 # Whitening fades out below this share of the first component's variance...
 _WHITENING_FLOOR = 0.004
-# ...plus this over the number of rows, as the lesser components of a small sample are noise.
-_NOISY_ROWS = 10
+# ...plus this over the number of shots, as the lesser components of a small sample are noise.
+_NOISY_SHOTS = 10
 _NEIGHBORS = 8
 # Whitened rows with a higher cosine are copies, crops or frames of one burst.
 _SAME_SHOT = 0.75
+# Added to each variance, as a share of the usual one, before correlations are taken.
 _SHRINKAGE = 0.3
 # Directions without any agreement keep some say, so that different pictures stay different.
 _LEAST_GAIN = 0.05
@@ -63,13 +64,14 @@ def _look_projection(name: str, rows: np.ndarray) -> np.ndarray:
     scale = _column_scales(name, rows)
     rows = rows * scale
     variances, axes = _principal_axes(rows, _WHITENED_DIMENSIONS)
-    floor = (_WHITENING_FLOOR + _NOISY_ROWS / len(rows)) * variances[0]
-    whitening = axes / np.sqrt(variances + floor + 1e-6)
-    whitened = _unit(rows @ whitening)
-    agreed = _agreed_directions(_one_of_each_shot(whitened))
+    components = rows @ axes
+    is_distinct = _first_of_each_shot(_unit(components * _whitening(variances, len(rows))))
+    whitening = _whitening(variances, int(is_distinct.sum()))
+    whitened = _unit(components * whitening)
+    agreed = _agreed_directions(whitened[is_distinct])
     final = _unit(whitened @ agreed)
     _, by_variance = _eigen(_scatter(final - final.mean(0)))
-    return scale[:, None] * (whitening @ (agreed @ by_variance[:, :_DIMENSIONS]))
+    return scale[:, None] * (axes * whitening @ (agreed @ by_variance[:, :_DIMENSIONS]))
 
 
 def _column_scales(name: str, rows: np.ndarray) -> np.ndarray:
@@ -94,13 +96,18 @@ def _principal_axes(rows: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarra
     return variances[:count].clip(0), basis @ axes[:, :count]
 
 
-def _one_of_each_shot(rows: np.ndarray) -> np.ndarray:
+def _whitening(variances: np.ndarray, shots: int) -> np.ndarray:
+    floor = (_WHITENING_FLOOR + _NOISY_SHOTS / shots) * variances[0]
+    return 1 / np.sqrt(variances + floor + 1e-6)
+
+
+def _first_of_each_shot(rows: np.ndarray) -> np.ndarray:
     """Versions of one shot agree on everything, so as neighbours they would teach nothing."""
     is_first = [
         (rows[block] @ rows[: block[-1] + 1].T > _SAME_SHOT).argmax(1) == block
         for block in _blocks(len(rows))
     ]
-    return rows[np.hstack(is_first)]
+    return np.hstack(is_first)
 
 
 def _agreed_directions(rows: np.ndarray) -> np.ndarray:
@@ -112,7 +119,7 @@ def _agreed_directions(rows: np.ndarray) -> np.ndarray:
     damped = rows / np.sqrt(degrees.clip(1), dtype=np.float32)[:, None]
     cross = damped.T @ damped[neighbors].sum(1) / len(rows)
     variances, axes = _eigen(_scatter(rows))
-    sphering = axes / np.sqrt(variances + _SHRINKAGE * variances.mean())
+    sphering = axes / np.sqrt(variances + _SHRINKAGE / min(rows.shape))
     agreement, directions = _eigen(sphering.T @ (cross + cross.T) @ sphering)
     return sphering @ directions * (agreement.clip(0) ** 2 + _LEAST_GAIN)
 
