@@ -4,6 +4,8 @@ from functools import cache
 
 import numpy as np
 
+from cbir.features.wavelets import average_pairs
+
 GRID = 12
 _SCALES = 3
 SIZE = 8 + 4 * _SCALES
@@ -20,9 +22,9 @@ def blocks(lab: np.ndarray, tones: np.ndarray) -> np.ndarray:
     `tones` is `lab` with its shadows compressed. The first five planes are lightness, a, b,
     edge energy, and how far fine edges lean to the vertical.
     """
-    colour = _shrink(lab, GRID)
-    half = _shrink(tones, lab.shape[-1] // 2)
-    pyramid = tones[:, 0], half[:, 0], _shrink(half[:, 0], lab.shape[-1] // 4)
+    colour = _shrink(lab)
+    half = average_pairs(tones)
+    pyramid = tones[:, 0], half[:, 0], average_pairs(half[:, 0])
     slope, upright, oblique, power = np.stack([_edges(light) for light in pyramid], 2)
     slope += _FAINT
     energy = np.log(slope)
@@ -76,7 +78,7 @@ def _edges(light: np.ndarray) -> np.ndarray:
     power = wide + tall
     slope = np.sqrt(power + 1e-8)
     planes = slope, (wide - tall) / slope, 2 * across * down / slope, power
-    return np.stack([_shrink(plane, GRID) for plane in planes])
+    return np.stack([_shrink(plane) for plane in planes])
 
 
 def _colour_edges(tones: np.ndarray) -> np.ndarray:
@@ -87,21 +89,21 @@ def _colour_edges(tones: np.ndarray) -> np.ndarray:
     corner = tones[..., 1:, 1:]
     across, down = corner - tones[..., 1:, :-1], corner - tones[..., :-1, 1:]
     turn = [1, 2, 0]
-    powers = _shrink(across * across + down * down, GRID) + _FAINT_POWERS
-    products = _shrink(across * across[:, turn] + down * down[:, turn], GRID)
+    powers = _shrink(across * across + down * down) + _FAINT_POWERS
+    products = _shrink(across * across[:, turn] + down * down[:, turn])
     correlations = products / np.sqrt(powers * powers[:, turn])
     return np.concatenate([1.5 * correlations, 0.4 * np.log(powers[:, 1:] / powers[:, :1])], 1)
 
 
-def _shrink(planes: np.ndarray, side: int) -> np.ndarray:
-    pool = _pool(planes.shape[-1], side)
+def _shrink(planes: np.ndarray) -> np.ndarray:
+    pool = _pool(planes.shape[-1])
     return pool.T @ planes @ pool
 
 
 @cache
-def _pool(pixels: int, cells: int) -> np.ndarray:
-    """The matrix (pixels, cells) that averages a row by area."""
-    slivers = np.arange(pixels * cells)
-    pool = np.zeros((pixels, cells), np.float32)
-    np.add.at(pool, (slivers // cells, slivers // pixels), 1 / pixels)
+def _pool(pixels: int) -> np.ndarray:
+    """The matrix (pixels, GRID) that averages a row by area."""
+    slivers = np.arange(pixels * GRID)
+    pool = np.zeros((pixels, GRID), np.float32)
+    np.add.at(pool, (slivers // GRID, slivers // pixels), 1 / pixels)
     return pool

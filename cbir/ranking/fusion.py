@@ -10,6 +10,8 @@ import numpy as np
 from cbir.ranking import emd
 
 SHORTLIST = 100
+# The regions' say, with the learner's at 1.
+_SAY = 0.7
 # Shares of the shortlist that stand for what is wanted, and for what is not.
 _HEAD, _TAIL = 0.12, 0.6
 # The example counts as this many pictures of the head.
@@ -21,12 +23,13 @@ _WHITENING_FLOOR = 0.02
 
 
 def fuse(
-    scores: np.ndarray, queries: np.ndarray, signatures: np.ndarray, weight: float = 0.7
+    scores: np.ndarray, queries: np.ndarray, signatures: np.ndarray, weight: float = 1.0
 ) -> np.ndarray:
     """New scores (n,) for a shortlist whose `scores` descend, given the examples' signatures.
 
     They are the old values dealt out in the new order, so the rest of the ranking stays behind
-    and a threshold keeps its meaning. `weight` is the regions' say, with the learner's at 1.
+    and a threshold keeps its meaning. `weight` scales the regions' say: pass the share of the
+    scores that comes from colour and texture, since a pretrained model needs less help.
     """
     count = len(scores)
     if count < 4:
@@ -41,7 +44,7 @@ def fuse(
     unwanted = between[tail].sum(0) / others[tail].sum(0)
     nearness = _TAIL_WEIGHT * unwanted - wanted
     # The first picture is often the example itself, which would set both scales.
-    merit = scores + weight * scores[1:].std() * nearness / (nearness[1:].std() + 1e-3)
+    merit = scores + weight * _SAY * scores[1:].std() * nearness / (nearness[1:].std() + 1e-3)
     fused = np.empty_like(scores)
     fused[np.argsort(-merit, kind="stable")] = scores
     return fused

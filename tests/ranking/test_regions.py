@@ -70,3 +70,11 @@ def test_patterns_equal_a_count_pixel_by_pixel():
 def test_rankers_know_the_columns_of_a_signature():
     row = np.empty(regions.FIELDS["regions"][1])
     assert (len(row[emd.LOOK]), len(row[emd.PATTERNS])) == (blocks.SIZE, blocks.PATTERNS)
+
+
+def test_rows_change_only_with_the_version(described):
+    sizes = [np.abs(rows[0].astype(float)).mean() for rows in described.values()]
+    assert (regions.VERSION, sizes) == (
+        "regions-4",
+        pytest.approx([1.5651, 1.4517, 0.3946], rel=5e-3),
+    )
