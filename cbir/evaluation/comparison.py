@@ -108,6 +108,7 @@ class Comparison:
                 *self.setting.facts(),
                 f"{user}. Means over queries, with 95% confidence intervals.",
                 "The whole ranking lists the relevant marks first and the irrelevant marks last.",
+                "Precision on the unmarked pictures also falls when marks use up a small class.",
             ],
             {name: method.about for name, method in self.methods.items()},
             list(plots.values()),
