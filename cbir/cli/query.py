@@ -76,6 +76,8 @@ def search_from(args: argparse.Namespace, photos: "Collection") -> "Search":
     if args.sub_folder:
         filters["folder"] = args.sub_folder
     if args.saved is None:
+        if not args.images and not args.text:
+            args.images, args.relevant = args.relevant[:1], args.relevant[1:]
         search = photos.search(args.images, crop=args.crop, where=cbir.Filter(**filters), **options)
     elif args.images or args.crop:
         raise CbirError("A saved search has its own examples. Add pictures with --relevant.")

@@ -32,6 +32,7 @@ FOLDER = "cbir-cache"
 REFIT_UP_TO = 20_000
 _DRIFT = 0.2
 _SAMPLE = 4096
+_READ_BYTES = 1 << 18
 _LAYOUT = 1
 _MAPPED = {"codes": np.int8, "coarse": np.float32}
 
@@ -114,7 +115,7 @@ def _build(
         manifest["widths"] = piece.widths
         for name in _MAPPED:
             manifest[name] = getattr(piece, name).shape[1]
-            _write_rows(folder / f"{manifest['token']}.{name}", start, getattr(piece, name))
+            _write_rows(_file(folder, manifest, name), start, getattr(piece, name))
 
     row_of = np.full(contents.newest(sql) + 1, -1)
     in_store = numbers < len(row_of)
@@ -122,7 +123,7 @@ def _build(
     listed = ((path, row_of.item(number)) for path, number in files.listing(sql))
     listing = Listing.of(each for each in listed if each[1] >= 0)
     mapped = _map(folder, manifest, len(numbers))
-    manifest |= {"generation": generation(sql), "checksum": _checksum(mapped)}
+    manifest |= {"generation": generation(sql), "checksum": _checksum(folder, manifest, mapped)}
     vectors = Vectors(manifest["widths"], scales=np.vstack(scales), **mapped)
     built = Snapshot(manifest, numbers, views, vectors, listing)
     _save(folder, built)
@@ -159,7 +160,7 @@ def _write_rows(file: Path, start: int, rows: np.ndarray) -> None:
 def _map(folder: Path, manifest: dict[str, Any], rows: int) -> dict[str, np.ndarray]:
     return {
         name: np.asarray(
-            np.memmap(folder / f"{manifest['token']}.{name}", dtype, "r", 0, (rows, manifest[name]))
+            np.memmap(_file(folder, manifest, name), dtype, "r", 0, (rows, manifest[name]))
         )
         if rows
         else np.empty((0, manifest[name]), dtype)
@@ -167,8 +168,18 @@ def _map(folder: Path, manifest: dict[str, Any], rows: int) -> dict[str, np.ndar
     }
 
 
-def _checksum(arrays: Mapping[str, np.ndarray]) -> list[str]:
-    return [xxhash.xxh3_64_hexdigest(array.ravel().data) for array in arrays.values()]
+def _checksum(folder: Path, manifest: dict[str, Any], mapped: Mapping[str, np.ndarray]) -> str:
+    """Read, not mapped, so that checking a file does not make it resident."""
+    checksum = xxhash.xxh3_64()
+    for name, array in mapped.items():
+        with _file(folder, manifest, name).open("rb") as file:
+            for start in range(0, array.nbytes, _READ_BYTES):
+                checksum.update(file.read(min(_READ_BYTES, array.nbytes - start)))
+    return checksum.hexdigest()
+
+
+def _file(folder: Path, manifest: dict[str, Any], name: str) -> Path:
+    return folder / f"{manifest['token']}.{name}"
 
 
 def _save(folder: Path, built: Snapshot) -> None:
@@ -202,7 +213,7 @@ def _load(folder: Path, key: list[str]) -> Snapshot | None:
 
             numbers = stored["numbers"]
             mapped = _map(folder, manifest, len(numbers))
-            if _checksum(mapped) != manifest["checksum"]:
+            if _checksum(folder, manifest, mapped) != manifest["checksum"]:
                 return None
             views = {name: parts(name, View) for name in manifest["widths"]}
             vectors = Vectors(manifest["widths"], scales=stored["scales"], **mapped)

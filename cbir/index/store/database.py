@@ -83,6 +83,8 @@ class Database:
     def _migrate(self) -> None:
         with self.connection() as sql:
             sql.execute("PRAGMA page_size = 16384")
+            # Gives the disk back what removed pictures and dropped models held.
+            sql.execute("PRAGMA auto_vacuum = FULL")
             sql.execute("PRAGMA journal_mode = WAL")
             with transaction(sql):
                 for migration in MIGRATIONS[self._version(sql) :]:
