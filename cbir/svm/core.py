@@ -137,7 +137,7 @@ def eliminate_bias(
     ones, fitted = solved[:, 0], solved[:, 1:].reshape(targets.shape)
     if bias is None:
         bias = np.asarray(fitted.sum(0) / ones.sum())
-    return fitted - np.multiply.outer(ones, bias), bias
+    return fitted - np.multiply.outer(ones, np.broadcast_to(bias, targets.shape[1:])), bias
 
 
 def _with_ones(targets: np.ndarray) -> np.ndarray:

@@ -16,7 +16,8 @@ from cbir.tagging.pictures import Pictures
 from cbir.tagging.settings import Settings
 from cbir.tagging.solvers import Solver, TrainingSet
 
-# Self-training: the surest guesses of each class join the examples, at a low weight.
+# Self-training: the surer half of each class's guesses join the examples, at a low weight.
+# A larger share does better on classes of equal size, and worse on unequal ones.
 GUESS_WEIGHT = 0.2
 GUESSES_PER_CLASS = 30
 _MOST_GUESSES = 1000

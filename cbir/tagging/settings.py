@@ -13,7 +13,7 @@ from cbir.tagging.pictures import Pictures
 
 _KEY = "tuned"
 DEFAULT_GAMMA = 0.75
-DEFAULT_C = 10.0
+DEFAULT_C = 30.0
 
 
 @dataclass(frozen=True)

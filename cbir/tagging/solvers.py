@@ -51,11 +51,14 @@ class Dense:
 
     def __init__(self, kernel: Kernel, C: float, taught: TrainingSet) -> None:
         self._kernel, self._C = kernel, C
+        # A fitted bias gives whatever is far from every example to the class that has the most.
+        # Only an indefinite kernel needs one, for its shift.
+        self._bias = -1.0 if kernel.is_definite else None
         self._solve(taught)
 
     def _solve(self, taught: TrainingSet) -> None:
         gram = definite_gram(self._kernel, taught.vectors)
-        self._solution = solve(gram, taught.targets, 1 / (self._C * taught.weights))
+        self._solution = solve(gram, taught.targets, 1 / (self._C * taught.weights), self._bias)
         self._taught = taught
 
     def teach(self, taught: TrainingSet) -> None:
@@ -69,7 +72,7 @@ class Dense:
             ridge = 1 / (self._C * taught.weights[before:])
             solution = GrowingSystem(solution).add(cross, own, taught.targets[before:], ridge)
         self._solution, self._taught = (
-            from_whitener(solution.whitener, taught.targets, None),
+            from_whitener(solution.whitener, taught.targets, self._bias),
             taught,
         )
 

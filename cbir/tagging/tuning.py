@@ -19,7 +19,7 @@ from cbir.tagging.pictures import Pictures
 from cbir.tagging.settings import Settings, settings_for, start_kernel, store
 from cbir.tagging.solvers import Dense, TrainingSet
 
-DEFAULT_TUNER = "quantum"
+DEFAULT_TUNER = "random"
 DEFAULT_BUDGET = 64
 _MOST_TUNED_ON = 1000
 _MOST_HELD_OUT = 5000

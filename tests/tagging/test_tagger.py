@@ -7,8 +7,9 @@ import pytest
 from PIL import Image
 from scipy.special import softmax
 from sklearn.decomposition import KernelPCA
-from sklearn.linear_model import RidgeClassifier
-from sklearn.model_selection import LeaveOneOut, cross_val_score
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from cbir import CbirError, Collection, svm
 from cbir.tagging import Tagger, collection_map, settings_for, solvers
@@ -44,13 +45,10 @@ def test_accuracy_is_leave_one_out_on_the_examples(photos, examples):
     (examples / "red/red-2.png").rename(examples / "blue/red-2.png")
     photos.update(workers=1)
     paths, settings = photos.paths[:12], settings_for(photos)
-    model = svm.LSSVMClassifier(settings.kernel, settings.C)
-    labels = [path.parent.name for path in paths]
-    scores = cross_val_score(
-        model, settings.embed(*photos.vectors(paths)), labels, cv=LeaveOneOut()
-    )
-    assert Tagger(photos, examples).accuracy == pytest.approx(scores.mean())
-    assert scores.mean() < 1
+    model = KernelRidge(alpha=1 / settings.C, kernel="rbf", gamma=settings.kernel.gamma)
+    codes, vectors = np.unique_inverse([p.parent.name for p in paths])[1], photos.vectors(paths)
+    outputs = cross_val_predict(model, settings.embed(*vectors), np.eye(3)[codes], cv=LeaveOneOut())
+    assert 1 > Tagger(photos, examples).accuracy == np.mean(outputs.argmax(1) == codes)
 
 
 def test_copies_elsewhere_teach_like_the_originals(photos, examples, tmp_path):
@@ -122,7 +120,8 @@ def test_teaching_equals_training_on_everything(kind):
         svm.Linear(), 10, solvers.TrainingSet(points[:20], codes[:20] % 2, np.ones(20), 3)
     )
     solver.teach(solvers.TrainingSet(points, codes, np.ones(30), 3))
-    expected = RidgeClassifier(alpha=0.1).fit(points, codes).decision_function(points)
+    ridge = Ridge(alpha=0.1, fit_intercept=kind is solvers.FixedSize)
+    expected = ridge.fit(points, 2 * np.eye(3)[codes]).predict(points) - 1
     np.testing.assert_allclose(solver.outputs(points), expected, atol=1e-4)
 
 
