@@ -159,7 +159,8 @@ class Round:
         rows, scores = ranked
         best = slice(fusion.SHORTLIST)
         signatures = self.catalog.field("regions", rows[best])
-        fused = fusion.fuse(scores[best], self._of_examples("regions"), signatures)
+        weight = 1 - self.belief.mix.get("subject", 0)
+        fused = fusion.fuse(scores[best], self._of_examples("regions"), signatures, weight)
         rows[best], scores[best] = _ordered(rows[best], fused)
         return rows, scores
 
