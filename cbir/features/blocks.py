@@ -55,8 +55,8 @@ def patterns(light: np.ndarray) -> np.ndarray:
     starts = [rim + down * side + across for down, across in _RING]
     ring = [(pixels[:, at : at + middle.shape[1]] > middle).view(np.uint8) for at in starts]
     arcs = sum(ring[place] & ~ring[place - 1] for place in range(len(ring)))
-    broken = (arcs > 1).view(np.uint8)
-    bins = sum(ring) * (1 - broken) + 9 * broken + (arcs > 2).view(np.uint8)
+    broken = np.greater(arcs, 1).view(np.uint8)
+    bins = sum(ring) * (1 - broken) + 9 * broken + np.greater(arcs, 2).view(np.uint8)
     offsets, size = _pattern_offsets(side)[rim:-rim], GRID**2 * PATTERNS
     counts = [np.bincount(offsets + each, minlength=size)[:size] for each in bins]
     return np.array(counts, np.float32).reshape(count, GRID**2, PATTERNS)
