@@ -48,6 +48,7 @@ def reference(job: dict[str, Any]) -> None:
     from transformers import AutoImageProcessor, AutoModel, AutoTokenizer
 
     torch.set_grad_enabled(False)
+    torch.set_num_threads(job["cores"])
     source = {"pretrained_model_name_or_path": job["repository"], "revision": job["revision"]}
     processor = AutoImageProcessor.from_pretrained(**source)
     model = AutoModel.from_pretrained(**source, dtype=torch.float32).eval()
@@ -82,6 +83,7 @@ def run_reference(
     python: Path, name: str, paths: list[Path], phrases: list[str], seconds: float, scratch: Path
 ) -> dict[str, np.ndarray]:
     from cbir.features.models import MODELS
+    from cbir.workers import usable_cores
 
     model, output = MODELS[name], scratch / "reference.npz"
     job = {
@@ -91,6 +93,7 @@ def run_reference(
         "paths": [str(path) for path in paths],
         "phrases": phrases,
         "seconds": seconds,
+        "cores": usable_cores(),
         "output": str(output),
     }
     quiet = {"HF_HUB_DISABLE_PROGRESS_BARS": "1", "TRANSFORMERS_VERBOSITY": "error"}
@@ -167,15 +170,15 @@ def text(name: str, options: argparse.Namespace, scratch: Path) -> Figures:
     photos = cbir.Collection(options.folder, index_dir=options.index_dir or scratch / "index")
     photos.update(model=name)
     photos.search(text="a first query, which loads the text tower").results(20)
-    precisions, seconds = [], []
+    precisions, seconds, words = [], [], dict(options.words)
     for label in sorted({path.parent.name for path in photos.paths}):
         started = time.perf_counter()
-        hits = photos.search(text=label.replace("_", " ")).results(20)
+        hits = photos.search(text=words.get(label, label.replace("_", " "))).results(20)
         seconds.append(time.perf_counter() - started)
         precisions.append(np.mean([hit.path.parent.name == label for hit in hits]))
     return {
         "P@20, mean": float(np.mean(precisions)),
-        "P@20, least": min(precisions),
+        "P@20, least": float(min(precisions)),
         "warm query, median ms": 1000 * float(np.median(seconds)),
     }
 
@@ -258,6 +261,14 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     parser.add_argument("--index-dir", type=Path, help="keep the text part's index between runs")
+    parser.add_argument(
+        "--words",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("CLASS", "TEXT"),
+        help="search for this text instead of the class's name",
+    )
     options = parser.parse_args()
     if {"fidelity", "speed"} & set(options.parts) and not options.reference_python:
         parser.error("the parts fidelity and speed need --reference-python")

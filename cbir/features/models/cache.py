@@ -106,7 +106,7 @@ def _stamp(path: Path) -> list[int]:
 
 def _hash(path: Path) -> str:
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def _convert(order: Order, progress: Progress | None) -> None:
