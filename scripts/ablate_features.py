@@ -2,102 +2,95 @@
 
     python scripts/ablate_features.py DATA/corel1k DATA/corel5k DATA/flowers17 DATA/dtd10
 
-A picture's class is its sub-folder. Each cell of the Markdown table gives first-page P@20, then
-mAP after 10 and after 50 marks, of a simulated user who drives the default search.
+A picture's class is its sub-folder. Up to 1,000 pictures are queries, and rank the others by the
+cosine of the joined views alone. Each cell of the Markdown table gives P@20, then mAP.
 """
 
 import argparse
-import shutil
-import tempfile
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 from PIL import Image
-from tqdm import tqdm
 
 import cbir
-from cbir.evaluation import Protocol, headline, labels_from_folders, measure
-from cbir.features import views
+from cbir.evaluation.metrics import scores
+from cbir.features import look, views
 from cbir.features.look import GROUPS
-from cbir.features.views import View, fit_view
-from cbir.index import cache
+from cbir.features.oklab import oklab
 
-Fit = Callable[[str, np.ndarray], View]
-DEFAULT = ["color", "texture"]
-
-
-def without_group(field: str, group: str, name: str, raw: np.ndarray) -> View:
-    if name != field:
-        return fit_view(name, raw)
-    kept = np.repeat([each != group for each in GROUPS[field]], list(GROUPS[field].values()))
-    view = fit_view(name, raw * kept)
-    return View(view.mean, view.projection * kept[:, None])
+QUERIES, SAMPLE, PAGE = 1000, 4096, 20
+DEFAULT = ("color", "texture")
+Rows = dict[str, np.ndarray]
 
 
-def without_neighbors(name: str, raw: np.ndarray) -> View:
-    with patch.object(views, "_agreed_directions", lambda rows: np.eye(rows.shape[1], dtype="f4")):
-        return fit_view(name, raw)
+def viewed(name: str, raw: np.ndarray) -> np.ndarray:
+    sample = np.random.default_rng(0).permutation(len(raw))[:SAMPLE]
+    return views.fit_view(name, raw[sample]).apply(raw)
 
 
-def variants() -> Iterator[tuple[str, Fit, list[str]]]:
-    """A title, how to fit the views, and which views to search by."""
-    yield "default", fit_view, DEFAULT
-    for field in GROUPS:
-        yield f"`{field}` alone", fit_view, [field]
-    for field in DEFAULT:
-        for group in GROUPS[field]:
-            yield f"without {group}", partial(without_group, field, group), DEFAULT
-    yield "views without neighbours", without_neighbors, DEFAULT
+def trimmed_rows(paths: Sequence[Path]) -> Rows:
+    """Describe the pictures without their outer 4%, where a scanned slide shows its mount."""
 
-
-def score(folder: Path, index: Path, fit: Fit, features: list[str], protocol: Protocol) -> str:
-    # The index keeps its raw rows, and fits the views again when their cache is gone.
-    shutil.rmtree(index / cache.FOLDER, ignore_errors=True)
-    with patch.object(cache, "fit_view", fit), cbir.Collection(folder, index) as photos:
-        photos.update(workers=1)
-        labels = labels_from_folders(photos.root, photos.paths)
-        found = headline(measure(partial(photos.search, features=features), labels, protocol))
-    return " ".join(f"{x:.3f}" for x in (found["first_page"], found["map"][1], found["map"][-1]))
-
-
-def trim(folder: Path, target: Path) -> Path:
-    """Copy the JPEG files without their outer 4%, where a scanned slide shows its mount."""
-    for path in folder.glob("*/*.jpg"):
-        copy = target / path.relative_to(folder).with_suffix(".bmp")
-        copy.parent.mkdir(parents=True, exist_ok=True)
+    def square(path: Path) -> np.ndarray:
         with Image.open(path) as image:
             x, y = round(0.04 * image.width), round(0.04 * image.height)
-            image.crop((x, y, image.width - x, image.height - y)).save(copy)
-    return target
+            return look.square(image.crop((x, y, image.width - x, image.height - y)).convert("RGB"))
+
+    batches = [
+        look.describe(oklab(np.stack([square(path) for path in paths[start : start + 8]])))
+        for start in range(0, len(paths), 8)
+    ]
+    return {name: np.vstack([batch[name] for batch in batches]) for name in DEFAULT}
 
 
-def column(folder: Path, protocol: Protocol) -> dict[str, str]:
-    with tempfile.TemporaryDirectory() as name:
-        scratch = Path(name)
-        cells = {
-            title: score(folder, scratch / "index", fit, features, protocol)
-            for title, fit, features in tqdm(list(variants()), folder.name, disable=None)
+def variants(photos: cbir.Collection) -> Iterator[tuple[str, Rows]]:
+    """Each row's title, and the views to join."""
+    raw = {name: photos.features(name) for name in GROUPS}
+    whole = {name: viewed(name, rows) for name, rows in raw.items()}
+    default = {name: whole[name] for name in DEFAULT}
+    yield "default", default
+    for name in GROUPS:
+        yield f"`{name}` alone", {name: whole[name]}
+    for name in DEFAULT:
+        for group in GROUPS[name]:
+            kept = np.repeat([each != group for each in GROUPS[name]], list(GROUPS[name].values()))
+            yield f"without {group}", default | {name: viewed(name, raw[name] * kept)}
+    with patch.object(views, "_agreed_directions", lambda rows: np.eye(rows.shape[1], dtype="f4")):
+        whitened = {name: viewed(name, raw[name]) for name in DEFAULT}
+    yield "views without step 4", whitened
+    trimmed = trimmed_rows(photos.paths)
+    yield "default, edges trimmed", {name: viewed(name, trimmed[name]) for name in DEFAULT}
+
+
+def precision(vectors: np.ndarray, classes: np.ndarray) -> str:
+    queries = np.random.default_rng(0).permutation(len(vectors))[:QUERIES]
+    found = []
+    for query, cosines in zip(queries, vectors[queries] @ vectors.T, strict=True):
+        order = np.argsort(-cosines)
+        ranks = np.flatnonzero(classes[order[order != query]] == classes[query]) + 1
+        found.append(scores(ranks, len(order) - 1, [PAGE]))
+    return " / ".join(f"{np.mean([x[key] for x in found]):.3f}" for key in (f"p@{PAGE}", "map"))
+
+
+def column(folder: Path) -> dict[str, str]:
+    with cbir.Collection(folder) as photos:
+        photos.update()
+        _, classes = np.unique([str(path.parent) for path in photos.paths], return_inverse=True)
+        return {
+            title: precision(np.hstack(list(joined.values())), classes)
+            for title, joined in variants(photos)
         }
-        trimmed = trim(folder, scratch / "trimmed")
-        cells["default, edges trimmed"] = score(
-            trimmed, scratch / "trimmed-index", fit_view, DEFAULT, protocol
-        )
-    return cells
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folders", type=Path, nargs="+", help="JPEG files in class folders")
-    parser.add_argument("--queries", type=int, default=100)
-    parser.add_argument("--seed", type=int, default=0)
-    args = parser.parse_args()
+    parser.add_argument("folders", type=Path, nargs="+", help="JPEG or PNG files in class folders")
+    folders = parser.parse_args().folders
 
-    protocol = Protocol(queries=args.queries, seed=args.seed)
-    columns = [column(folder, protocol) for folder in args.folders]
-    print("| Features |", " | ".join(folder.name for folder in args.folders), "|")
+    columns = [column(folder) for folder in folders]
+    print("| Features |", " | ".join(folder.name for folder in folders), "|")
     print("|---" * (len(columns) + 1) + "|")
     for title in columns[0]:
         print(f"| {title} |", " | ".join(cells[title] for cells in columns), "|")
