@@ -112,3 +112,15 @@ def test_clean_up_drops_only_old_drafts_without_marks(photos, folder, monkeypatc
     assert [each.id for each in photos.searches.drafts()] == [ids[1]]
     with pytest.raises(cbir.CbirError, match="no such search"):
         photos.resume(ids[0])
+
+
+def test_a_copy_of_a_saved_search_is_a_draft_only_once_its_marks_differ(photos, folder):
+    search = photos.search(folder / "cat/0.jpg")
+    search.keep()
+    search.mark(folder / "cat/1.jpg")
+    search.save("cats")
+    copy = photos.saved("cats")
+    copy.keep()
+    assert photos.searches.drafts() == []
+    copy.mark(folder / "cat/2.jpg")
+    assert [each.id for each in photos.searches.drafts()] == [copy.keep()]
