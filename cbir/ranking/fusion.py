@@ -12,6 +12,8 @@ from cbir.ranking import emd
 SHORTLIST = 100
 # The regions' say, with the learner's at 1.
 _SAY = 0.7
+# These keep their places: resizing changes a copy's patterns, and it must still come first.
+_SETTLED = 5
 # Shares of the shortlist that stand for what is wanted, and for what is not.
 _HEAD, _TAIL = 0.12, 0.6
 # The example counts as this many pictures of the head.
@@ -32,7 +34,7 @@ def fuse(
     scores that comes from colour and texture, since a pretrained model needs less help.
     """
     count = len(scores)
-    if count < 4:
+    if count <= _SETTLED:
         return scores
     whitened = _whitened(np.concatenate([signatures, queries], dtype=np.float32))
     bags, examples = whitened[:count], whitened[count:]
@@ -45,6 +47,7 @@ def fuse(
     nearness = _TAIL_WEIGHT * unwanted - wanted
     # The first picture is often the example itself, which would set both scales.
     merit = scores + weight * _SAY * scores[1:].std() * nearness / (nearness[1:].std() + 1e-3)
+    merit[:_SETTLED] = np.inf
     fused = np.empty_like(scores)
     fused[np.argsort(-merit, kind="stable")] = scores
     return fused

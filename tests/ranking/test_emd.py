@@ -109,6 +109,13 @@ def test_fusion_only_deals_out_the_scores_again(seed, count, gap, spread):
     assert np.array_equal(fusion.fuse(scores, bags[:2], bags[2:], weight=0), scores)
 
 
+def test_fusion_leaves_the_learners_first_results_first():
+    scores, bags = np.linspace(1, 0, 60), signatures(0, 60, size=20)
+    fused = fusion.fuse(scores, bags[-1:], bags, weight=100)
+    assert np.array_equal(fused[:3], scores[:3])
+    assert fused[-1] > scores[-1]
+
+
 def test_fusion_lifts_pictures_with_the_regions_of_the_example(describe, photos):
     rng = np.random.default_rng(0)
     origins = rng.permutation(np.arange(48) % 4)
