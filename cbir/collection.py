@@ -24,6 +24,7 @@ from cbir.index.report import Progress, Report
 from cbir.index.store import contents, files
 from cbir.index.store.database import generation, next_generation, set_setting, setting
 from cbir.limits import MAX_EXAMPLES
+from cbir.threads import one_blas_thread
 
 if TYPE_CHECKING:
     # Imported on first use: indexing should not wait for the learners and scipy.
@@ -184,6 +185,7 @@ class Collection:
         wanted = pictures.as_list(names) or ["color", "texture", *self.models]
         export.write_features(Path(target), self.paths, {x: self.features(x) for x in wanted})
 
+    @one_blas_thread()
     def vectors(
         self, sources: Iterable[Source] | None = None, features: Sequence[str] = ()
     ) -> tuple[np.ndarray, dict[str, slice]]:
@@ -215,6 +217,7 @@ class Collection:
         positions = np.arange(len(catalog.listing)) if places is None else np.asarray(places, int)
         return hits_at(catalog, positions)
 
+    @one_blas_thread()
     def gallery(self, n: int = 60, seed: int = 0) -> Hits:
         """A varied selection to start from."""
         catalog = self._index.catalog()
@@ -248,11 +251,13 @@ class Collection:
         """Groups of paths that are the same picture, each with its largest copy first."""
         return [[hit.path for hit in group] for group in self.duplicate_hits()]
 
+    @one_blas_thread()
     def duplicate_hits(self) -> list[Hits]:
         catalog = self._index.catalog()
         groups = catalog.derived("duplicates", lambda: browse.duplicate_groups(catalog))
         return [hits_at(catalog, group) for group in groups]
 
+    @one_blas_thread()
     def fold(self, hits: Sequence[Hit]) -> list[list[Hit]]:
         """Gather the duplicates within a list of results, keeping its order."""
         numbers = np.array([hit.content for hit in hits], int)

@@ -18,7 +18,7 @@ from cbir.engine.lesson import ANSWERS, Lesson, Taught, replay
 from cbir.engine.pictures import Member
 from cbir.engine.query import Query, check_choice
 from cbir.engine.questions import questions
-from cbir.engine.round import Round
+from cbir.engine.round import Ranked, Round
 from cbir.engine.spot_check import SpotCheck
 from cbir.errors import CbirError
 from cbir.index.catalog import Catalog
@@ -28,6 +28,7 @@ from cbir.index.report import Skipped
 from cbir.index.store import contents
 from cbir.limits import MAX_MARKS
 from cbir.ranking.explain import Explanation, explain
+from cbir.threads import one_blas_thread
 
 Members = Member | Iterable[Member]
 
@@ -55,7 +56,7 @@ class Search:
 
     def results(self, k: int = 60) -> Hits:
         """The best k pictures that are neither marked nor an example, best first."""
-        with self._lock:
+        with self._lock, one_blas_thread():
             current = self._current()
             needed = min(_count(k), len(current.catalog.listing)) + len(current.lesson.hidden)
             rows, scores = current.top(needed)
@@ -64,7 +65,7 @@ class Search:
 
     def suggest(self, n: int = 10) -> Hits:
         """The unmarked pictures whose answers would teach it most, with no duplicates."""
-        with self._lock:
+        with self._lock, one_blas_thread():
             current = self._current()
             if not (n := min(_count(n), len(current.candidates))):
                 return as_hits(current.catalog, [])
@@ -76,25 +77,24 @@ class Search:
         With `order="date"` the oldest comes first, and pictures with no date taken come last.
         """
         check_choice("order", order, ("score", "date"))
-        with self._lock:
+        with self._lock, one_blas_thread():
             current = self._current()
-            catalog, lesson = current.catalog, current.lesson
-            sure = np.setdiff1d(
-                lesson.rows("example", "source", "relevant"), lesson.rows("irrelevant")
-            )
-            likely, scores = current.best_open(current.cut)
-            scores = np.concatenate([np.full(len(sure), scores.max(initial=1)), scores])
-            ranked = (np.concatenate([sure, likely]), scores)
-            positions, scores = current.paths_of(ranked, with_hidden=True)
+            catalog, (positions, scores) = current.catalog, _matching(current)
             if order == "date":
                 taken = catalog.facts["taken"][catalog.listing.rows[positions]]
                 by_date = np.lexsort((taken, taken == b""))
                 positions, scores = positions[by_date], scores[by_date]
             return hits_at(catalog, positions, scores)
 
+    def match_contents(self) -> np.ndarray:
+        """The `Hit.content` of each match: far quicker than `matches` when there are thousands."""
+        with self._lock, one_blas_thread():
+            current = self._current()
+            return current.catalog.numbers[current.catalog.listing.rows[_matching(current)[0]]]
+
     def new_matches(self) -> Hits:
         """The matches indexed since this saved search was last opened."""
-        with self._lock:
+        with self._lock, one_blas_thread():
             seen = self._journal.seen
             with self._index.database.read() as sql:
                 arrived = set() if seen is None else contents.arrived_after(sql, seen)
@@ -103,12 +103,12 @@ class Search:
 
     def spot_check(self, n: int = 30) -> SpotCheck:
         """Draw about n random questions, from whose answers the matches can be judged."""
-        with self._lock:
+        with self._lock, one_blas_thread():
             return SpotCheck(self._current(), _count(n))
 
     def doubts(self) -> Hits:
         """The marks that disagree most with the rest, worst first."""
-        with self._lock:
+        with self._lock, one_blas_thread():
             current = self._current()
             doubted = [current.answers[place] for place in current.belief.doubts()]
             return as_hits(current.catalog, [h for each in doubted for h in self._hits(each)[:1]])
@@ -116,12 +116,12 @@ class Search:
     @property
     def mix(self) -> dict[str, float]:
         """How much colour, texture and subject count now. The shares sum to 1."""
-        with self._lock:
+        with self._lock, one_blas_thread():
             return dict(self._current().belief.mix)
 
     def explain(self, picture: Member) -> tuple[Example, Explanation]:
         """The example nearest to a picture, and the regions that the EMD paired."""
-        with self._lock:
+        with self._lock, one_blas_thread():
             current = self._current()
             catalog = current.catalog
             sources = current.examples or current.lesson.having("relevant")
@@ -178,6 +178,7 @@ class Search:
         with self._lock:
             return self._journal.undo()
 
+    @one_blas_thread()
     def adjust(self, **options: Any) -> None:
         """Change any option of `Collection.search` but the crop, and keep the marks."""
         with self._lock:
@@ -331,6 +332,14 @@ def relative_to_root(index: Index, query: Query) -> Query:
             if name == b"." or range(len(listing))[listing.below(name)]:
                 return replace(query, where=replace(query.where, folder=os.fsdecode(name)))
     raise CbirError(f"{index.root} has no sub-folder {folder} with pictures. Check its name.")
+
+
+def _matching(current: Round) -> Ranked:
+    lesson = current.lesson
+    sure = np.setdiff1d(lesson.rows("example", "source", "relevant"), lesson.rows("irrelevant"))
+    likely, scores = current.best_open(current.cut)
+    scores = np.concatenate([np.full(len(sure), scores.max(initial=1)), scores])
+    return current.paths_of((np.concatenate([sure, likely]), scores), with_hidden=True)
 
 
 def _count(number: int) -> int:

@@ -5,9 +5,12 @@ Everything here is checksummed, and rebuilt from the store when it is stale or d
 
 import json
 import secrets
-from collections.abc import Callable, Mapping
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, fields
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +28,8 @@ from cbir.index.report import Progress
 from cbir.index.store import contents, files
 from cbir.index.store.database import Connection, Database, generation, setting
 from cbir.index.vectors import Vectors
+from cbir.threads import one_blas_thread
+from cbir.workers import usable_cores
 
 FOLDER = "cbir-cache"
 # Up to this size every change refits the views, so the ranking depends on the folder alone.
@@ -32,6 +37,7 @@ FOLDER = "cbir-cache"
 REFIT_UP_TO = 20_000
 _DRIFT = 0.2
 _SAMPLE = 4096
+_PIECE = 512
 _READ_BYTES = 1 << 18
 _LAYOUT = 1
 _MAPPED = {"codes": np.int8, "coarse": np.float32}
@@ -81,6 +87,7 @@ def _recipe() -> str:
     return f"{_LAYOUT}-{xxhash.xxh3_64_hexdigest(Path(view_module.__file__).read_bytes())}"
 
 
+@one_blas_thread()
 def _build(
     sql: Connection,
     folder: Path,
@@ -101,16 +108,13 @@ def _build(
         manifest, views, kept = dict(old.manifest), old.views, len(old.numbers)
         numbers, scales = np.concatenate([old.numbers, fresh]), [old.vectors.scales]
     else:
-        sample = _reader(sql, live[:_SAMPLE])
-        views = {name: fit_view(name, _fit_rows(name, sample(name))) for name in names}
+        views = _fit(_read(sql, live[:_SAMPLE], names))
         manifest = {"key": key, "token": secrets.token_hex(8), "fitted": len(live)}
         numbers, scales, kept = live, [], 0
 
-    for start in range(kept, max(len(numbers), kept + 1), _SAMPLE):
+    for start, piece in zip(count(kept, _PIECE), _encode(sql, views, numbers[kept:])):
         if progress:
             progress("Preparing the search", start - kept, len(numbers) - kept)
-        raw = _reader(sql, numbers[start : start + _SAMPLE]) if start else sample
-        piece = Vectors.encode(views, raw)
         scales.append(piece.scales)
         manifest["widths"] = piece.widths
         for name in _MAPPED:
@@ -130,24 +134,37 @@ def _build(
     return built
 
 
-def _fit_rows(name: str, rows: np.ndarray) -> np.ndarray:
-    if name in MODELS:
-        rows = rows[rows.any(1)]
-    return rows if len(rows) else np.zeros((1, *rows.shape[1:]), rows.dtype)
+def _fit(raw: Mapping[str, np.ndarray]) -> dict[str, View]:
+    def fit(name: str) -> View:
+        rows = raw[name][raw[name].any(1)] if name in MODELS else raw[name]
+        return fit_view(name, rows if len(rows) else np.zeros((1, rows.shape[1]), rows.dtype))
+
+    with ThreadPoolExecutor(usable_cores()) as threads:
+        return dict(zip(raw, threads.map(fit, raw), strict=True))
 
 
-def _reader(sql: Connection, numbers: np.ndarray) -> Callable[[str], np.ndarray]:
+def _encode(sql: Connection, views: Mapping[str, View], numbers: np.ndarray) -> Iterator[Vectors]:
+    """In order and in pieces, of which there is one even for no rows."""
+    cores = usable_cores()
+    with ThreadPoolExecutor(cores) as threads:
+        pieces: deque[Future[Vectors]] = deque()
+        for start in range(0, len(numbers) or 1, _PIECE):
+            raw = _read(sql, numbers[start : start + _PIECE], views)
+            pieces.append(threads.submit(Vectors.encode, views, raw))
+            if len(pieces) > cores:
+                yield pieces.popleft().result()
+        yield from (piece.result() for piece in pieces)
+
+
+def _read(sql: Connection, numbers: np.ndarray, names: Iterable[str]) -> dict[str, np.ndarray]:
     """Raw fields of these contents, reading each extractor's rows once."""
-    records: dict[str, np.ndarray] = {}
-
-    def field(name: str) -> np.ndarray:
-        extractor = EXTRACTOR_OF[name]
-        if extractor.name not in records:
-            packed = contents.features(sql, numbers.tolist(), extractor.fingerprint)
-            records[extractor.name] = extractor.unpack(packed)
-        return records[extractor.name][name]
-
-    return field
+    records = {
+        name: EXTRACTORS[name].unpack(
+            contents.features(sql, numbers.tolist(), EXTRACTORS[name].fingerprint)
+        )
+        for name in {EXTRACTOR_OF[field].name for field in names}
+    }
+    return {field: records[EXTRACTOR_OF[field].name][field] for field in names}
 
 
 def _write_rows(file: Path, start: int, rows: np.ndarray) -> None:

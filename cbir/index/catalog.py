@@ -105,7 +105,7 @@ class Catalog(Memo):
     def encode(self, pictures: Sequence[Content], layout: Mapping[str, slice]) -> np.ndarray:
         """The vectors that pictures from elsewhere would have here."""
         views = {name: self.views[name] for name in layout}
-        encoded = Vectors.encode(views, lambda name: extract.field_of(pictures, name))
+        encoded = Vectors.encode(views, {name: extract.field_of(pictures, name) for name in views})
         return encoded.take(slice(None), layout)
 
     @cached_property

@@ -14,6 +14,7 @@ from cbir.features import look, models, regions
 from cbir.features.oklab import oklab
 from cbir.images import formats
 from cbir.index.records import Content
+from cbir.threads import one_blas_thread
 
 # So many squares and their intermediate arrays fit a core's cache.
 _SQUARES_AT_ONCE = 8
@@ -83,6 +84,7 @@ def extract(jobs: Sequence[Job], memory: int | None = None) -> list[Content | Cb
     ]
 
 
+@one_blas_thread()
 def describe(
     pictures: Sequence["images.Picture"], names: Sequence[str], threads: int = 1
 ) -> list[dict[str, bytes]]:

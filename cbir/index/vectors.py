@@ -1,6 +1,6 @@
 """The collection's normalised vectors, in the compact form that searches scan."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -33,10 +33,10 @@ class Vectors:
     coarse: np.ndarray
 
     @classmethod
-    def encode(cls, views: Mapping[str, View], raw: Callable[[str], np.ndarray]) -> "Vectors":
+    def encode(cls, views: Mapping[str, View], raw: Mapping[str, np.ndarray]) -> "Vectors":
         codes, scales, coarse = [], [], []
         for name, view in views.items():
-            rows = raw(name)
+            rows = raw[name]
             # A model's row is all zero while its file cannot be read.
             unit = view.apply(rows) * (rows.any(1, keepdims=True) if name in MODELS else 1)
             code = np.rint(unit * (127 / np.abs(unit).max(1, keepdims=True, initial=1e-9)))
