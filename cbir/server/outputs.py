@@ -175,7 +175,7 @@ class Status(Folder):
 
 
 def relative(photos: Collection, path: Path) -> str:
-    return printable(path.relative_to(photos.root).as_posix())
+    return printable("/".join(path.parts[len(photos.root.parts) :]))
 
 
 def address(photos: Collection, route: str) -> str:

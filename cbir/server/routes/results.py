@@ -34,8 +34,8 @@ def get_results(
     end = offset + limit
     with kept.lock:
         groups = _groups(kept, end + 1, fold)
-        matches = kept.search.matches()
-    matching = {hit.content for hit in matches}
+        matches = kept.search.match_contents()
+    matching = set(matches.tolist())
     page = [
         outputs.Result(
             **dict(outputs.picture(kept.photos, first)),
