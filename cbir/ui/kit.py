@@ -18,7 +18,6 @@ routes for the current collection, `grid.js` makes tiles, `viewer.js` is the lar
 """
 
 import re
-import time
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -68,5 +67,4 @@ def search_link(hit: Hit) -> str:
 def screen(script: str, data: object = None) -> None:
     """Run `show` of static/js/SCRIPT.js. A rerun calls it again only if `data` has changed."""
     shown = {"script": script, "data": data, "collection": collection().id}
-    # Each run tells the script to look at the address, which the navigation may have changed.
-    _component(key=f"screen-{script}", data={"shown": shown, "run": time.monotonic()})
+    _component(key=f"screen-{script}", data=shown)

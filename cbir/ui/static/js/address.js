@@ -10,8 +10,6 @@ export const uploaded = new Map();
 
 export const parameter = (name) => new URLSearchParams(location.search).get(name);
 
-export const addressChanged = () => changes.dispatchEvent(new Event("change"));
-
 /** For the screen that shows searches: `go` then stays in the document. */
 export function onAddressChange(listener, signal) {
   searchScreens += 1;
@@ -25,7 +23,7 @@ export function go(query = {}, { replace = false } = {}) {
   const address = given.length ? `/?${new URLSearchParams(given)}` : "/";
   if (!searchScreens) return location.assign(address);
   history[replace ? "replaceState" : "pushState"](null, "", address);
-  addressChanged();
+  changes.dispatchEvent(new Event("change"));
 }
 
 export async function startSearch(body, options) {

@@ -28,7 +28,9 @@ function examples(search) {
 
 export function askingPanel(search) {
   const { questions, state, tiles } = search;
-  const rest = button("The rest of these are wrong", () => search.restAreWrong(), { title: "Mark them, and refine (W)" });
+  // The second half of a double click would land on the next questions, unseen.
+  const answer = (event) => event.detail < 2 && search.restAreWrong();
+  const rest = button("The rest of these are wrong", answer, { title: "Mark them, and refine (W)" });
   const asked = questions.length
     ? [
         h(".heading", h("h2", "Are these what you mean?"), h("span.faint.hint", "Click the right ones."), h(".row", rest)),

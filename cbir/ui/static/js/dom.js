@@ -63,7 +63,7 @@ export function button(label, action, { kind = "", icon: name, ...attributes } =
     name && icon(name),
     !isBare && h("span", label),
   );
-  if (action) element.onclick = () => (element.ariaBusy === "true" ? undefined : busy(element, action));
+  if (action) element.onclick = (event) => (element.ariaBusy === "true" ? undefined : busy(element, () => action(event)));
   return element;
 }
 

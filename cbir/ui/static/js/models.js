@@ -9,7 +9,7 @@ import { bytes, duration, facts } from "./words.js";
 const DISMISSED = "cbir-offer-dismissed";
 
 const cost = (model) =>
-  facts(model.download_bytes ? `${bytes(model.download_bytes)} download` : "downloaded", `about ${duration(model.seconds)}`);
+  facts(model.download_bytes ? `${bytes(model.download_bytes)} download` : "downloaded", `about ${duration(model.seconds)} to index`);
 
 const canAdd = (model) => model.state !== "added" && !(status.is_shared && model.download_bytes);
 

@@ -1,6 +1,5 @@
 // Put a screen's script into Streamlit's component, below the collection's notices.
 
-import { addressChanged } from "./address.js";
 import { Refusal, useCollection } from "./api.js";
 import { showDialogsIn, toast } from "./dialogs.js";
 import { fill, h } from "./dom.js";
@@ -15,14 +14,11 @@ window.addEventListener("unhandledrejection", (event) => {
   toast(event.reason.message, "alert");
 });
 
-/** Streamlit calls this at every rerun and change of theme, and the result when the view closes. */
-export function mount({ parentElement, data: { shown } }) {
+/** Streamlit calls this again when the data or the theme changes, and the result when the view closes. */
+export function mount({ parentElement, data: shown }) {
   const signature = JSON.stringify(shown);
   const last = mounted.get(parentElement);
-  if (last?.signature === signature) {
-    addressChanged();
-    return last.close;
-  }
+  if (last?.signature === signature) return last.close;
   last?.close();
   const closing = new AbortController();
   const root = parentElement.appendChild(h(".cbir.stack"));

@@ -64,8 +64,8 @@ export class Results {
     this.below.add(fresh.filter((each) => !each.match));
     for (const each of [this.above, this.below]) each.hidden = !each.firstChild;
     const goesOn = page.more && this.below.hidden;
-    const end = this.above.hidden ? "No further matches" : "The matches end here";
-    this.verdict.textContent = goesOn ? "More matches follow" : end;
+    const where = goesOn ? "more follow" : this.above.hidden ? "none among these" : "they end here";
+    this.verdict.textContent = `${count(page.matches, "match", "matches")}: ${where}`;
     this.more.hidden = !page.more;
     this.last = page;
   }

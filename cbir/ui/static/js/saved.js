@@ -54,7 +54,7 @@ export async function show(element, _, signal) {
       saved.length
         ? h(".cards.wide", { role: "group", "aria-label": "Saved searches" }, saved.map((each) => savedCard(each, savedActions(each))))
         : h("p.empty", none),
-      drafts.length && h("section.stack", h("h2", "Recent, with no name"), h(".cards.wide", drafts.map((each) => draftCard(each, discard(each))))),
+      drafts.length && h("section.stack", h("h2", "Recent, with marks that are not saved"), h(".cards.wide", drafts.map((each) => draftCard(each, discard(each))))),
     );
   }
 
