@@ -52,6 +52,7 @@ class Workspace:
         self.is_shared = is_shared
         self.decoder = Decoder()
         self._lock = threading.Lock()
+        self._warming = threading.Thread(target=self._search_once)
         self._open: dict[str, tuple[Collection, Updater]] = {}
         self._searches: OrderedDict[tuple[str, str], Kept] = OrderedDict()
         self.first = self._add(
@@ -134,8 +135,7 @@ class Workspace:
 
     def warm_up(self) -> None:
         """Load in the background what the first search would wait for."""
-        # No daemon: one that is loading a C++ extension at exit can abort the process.
-        threading.Thread(target=self._search_once).start()
+        self._warming.start()
 
     def close(self) -> None:
         updaters = [self.updater(photos.id) for photos in self.collections()]
@@ -144,6 +144,9 @@ class Workspace:
         self.decoder.close()
         for updater in updaters:
             updater.wait(_STOP_SECONDS)
+        # It would fail noisily in an interpreter that is shutting down.
+        if self._warming.is_alive():
+            self._warming.join()
 
     def _add(self, photos: Collection) -> Collection:
         with self._lock:
