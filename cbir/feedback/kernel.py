@@ -1,12 +1,11 @@
-"""The kernel on pictures, and the mix of colour, texture and subject that shapes it."""
+"""The kernel on pictures."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from cbir.errors import CbirError
-
+# The kind of likeness that each view measures. Views of one kind split its share equally.
 KINDS = {
     "color": "color",
     "classic": "color",
@@ -14,27 +13,15 @@ KINDS = {
     "dinov2": "subject",
     "siglip2": "subject",
 }
-DEFAULT_WEIGHTS = {"color": 1.0, "texture": 1.0, "subject": 6.0}
-
-
-def shares(layout: Mapping[str, slice], pinned: Mapping[str, float] | None) -> dict[str, float]:
-    """The pinned or default mix, over the kinds of view that are present, summing to 1."""
-    kinds = list(dict.fromkeys(KINDS[name] for name in layout))
-    weights = DEFAULT_WEIGHTS if pinned is None else pinned
-    total = sum(weights.get(kind, 0.0) for kind in kinds)
-    if not (
-        0 < total < np.inf and all(k in DEFAULT_WEIGHTS and w >= 0 for k, w in weights.items())
-    ):
-        raise CbirError(
-            f"The mix {dict(weights)} cannot be used. Give weights of zero or more, "
-            f"at least one of them above zero, for: {', '.join(kinds)}."
-        )
-    return {kind: weights.get(kind, 0.0) / total for kind in kinds}
+SHARPNESS = 1.25
 
 
 @dataclass(frozen=True)
 class Kernel:
-    """exp(similarity - 1), where similarity is the weighted mean of the views' cosines."""
+    """exp(SHARPNESS (similarity - 1)), where similarity is a weighted mean of the views' cosines.
+
+    On unit views this is a product of one RBF kernel a view. `weights` has one entry a column.
+    """
 
     weights: np.ndarray
 
@@ -43,11 +30,22 @@ class Kernel:
         kinds = [KINDS[name] for name in layout]
         weights = np.zeros(max(columns.stop for columns in layout.values()), np.float32)
         for kind, columns in zip(kinds, layout.values(), strict=True):
-            weights[columns] = mix[kind] / kinds.count(kind)
+            weights[columns] = mix.get(kind, 0.0) / kinds.count(kind)
         return cls(weights)
+
+    def embed(self, vectors: np.ndarray) -> np.ndarray:
+        """Rows whose plain dot products are the similarities."""
+        return vectors * np.sqrt(self.weights)
 
     def similarity(self, many: np.ndarray, few: np.ndarray) -> np.ndarray:
         return many @ (few * self.weights).T
 
     def __call__(self, many: np.ndarray, few: np.ndarray) -> np.ndarray:
-        return np.exp(self.similarity(many, few) - 1)
+        return from_similarity(self.similarity(many, few))
+
+
+def from_similarity(similarity: np.ndarray) -> np.ndarray:
+    """Turn similarities into kernel values, in place."""
+    similarity -= 1
+    similarity *= SHARPNESS
+    return np.exp(similarity, out=similarity)

@@ -1,9 +1,33 @@
-"""A spot check: a few random questions, and what their answers say about the whole set."""
+"""A spot check: a few random questions, and what their answers say about the whole set.
+
+The marks cannot say it, because they were chosen for being doubtful. Nor can thirty answers
+counted stratum by stratum, since they would leave thousands of low ranks all but unknown. So
+the answers fit a curve, the chance of a match falling with depth, and the curve is summed.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit, log_expit
+
+QUESTIONS = 30
+# The share of the questions that fall above the cut.
+INSIDE = 0.45
+# Ranks are counted from here, so that the first few do not differ much on a log scale.
+OFFSET = 5
+# Curves drawn from the prior, and drawn again from those by their fit to the answers.
+CURVES = 10_000
+SAMPLES = 1000
+BANDS = 24
+# The prior over curves, wide enough for hopeless searches and for perfect ones.
+LEVEL = -0.5
+LEVEL_SPREAD = 1.6
+STEEPNESS = 2.1
+STEEPNESS_SPREAD = 0.95
+BEND = 0.5
+# Puts differences of score on about the scale of log rank.
+SCORE_DEPTH = 3.0
 
 
 @dataclass(frozen=True)
@@ -17,34 +41,84 @@ class Interval:
 
 @dataclass(frozen=True)
 class Estimate:
+    """The share of the set that is wanted, and how many wanted pictures are outside it."""
+
     precision: Interval
     missed: Interval
 
 
-def _strata(count: int, cut: int) -> list[tuple[int, int]]:
-    edges = sorted({0, cut, min(count, 2 * cut + 10), min(count, 5 * cut + 50), count})
-    return list(zip(edges, edges[1:], strict=False))
+def draw(scores: np.ndarray, cut: int, rng: np.random.Generator, n: int = QUESTIONS) -> np.ndarray:
+    """Draw min(n, len(scores)) distinct ranks, counted from 0, in the order in which to ask.
 
-
-def draw(scores: np.ndarray, cut: int, rng: np.random.Generator, n: int = 30) -> np.ndarray:
-    """Distinct ranks (from 0) among the unmarked pictures, in the order in which to ask."""
-    strata = _strata(len(scores), cut)
-    ranks = [a + r for a, b in strata for r in rng.permutation(b - a)[: n // len(strata)]]
-    return rng.permutation(np.array(ranks, np.intp))
+    `scores` are the unmarked pictures', descending, and the first `cut` are in the set. One rank
+    comes from each stratum. Strata are equal above the cut and widen below it.
+    """
+    count = len(scores)
+    n = min(n, count)
+    inside = min(cut, max(round(INSIDE * n), n - (count - cut)))
+    above = np.arange(inside + 1) * cut // max(inside, 1)
+    below = _widening(cut, count, n - inside)
+    return rng.permutation(np.concatenate([rng.integers(e[:-1], e[1:]) for e in (above, below)]))
 
 
 def estimate(
     scores: np.ndarray, cut: int, answers: Mapping[int, bool], confirmed: int = 0
 ) -> Estimate:
-    """`answers` maps drawn ranks to relevance; `confirmed` counts the pictures marked relevant."""
+    """Estimate from `answers`, which say for drawn ranks whether the picture is wanted.
+
+    Skipped questions are left out. `confirmed` counts the pictures marked relevant: they belong
+    to the set and are taken as right. An empty set has a precision of 1.
+    """
     rng = np.random.default_rng(0)
-    inside, outside = np.zeros(2000), np.zeros(2000)
-    for a, b in _strata(len(scores), cut):
-        seen = [answer for rank, answer in answers.items() if a <= rank < b]
-        rate = rng.beta(sum(seen) + 0.5, len(seen) - sum(seen) + 0.5, 2000)
-        total = inside if a < cut else outside
-        total += sum(seen) + rng.binomial(b - a - len(seen), rate)
-    precision = (inside + confirmed) / max(cut + confirmed, 1)
-    return Estimate(
-        *(Interval(*np.quantile(x, [0.5, 0.05, 0.95]).tolist()) for x in (precision, outside))
+    ranks = np.fromiter(answers, np.intp, len(answers))
+    wanted = np.fromiter(answers.values(), bool, len(answers))
+    if not len(scores):
+        return Estimate(Interval(1.0, 1.0, 1.0), Interval(0.0, 0.0, 0.0))
+    depths = _depths(scores, cut)
+    terms = np.vstack([np.ones(len(scores)), -depths.clip(max=0), -depths.clip(min=0)])
+    curves = _prior_curves(rng)
+    fit = log_expit(curves @ terms[:, ranks] * np.where(wanted, 1, -1)).sum(1)
+    odds = np.exp(fit - fit.max())
+    curves = rng.choice(curves, SAMPLES, p=odds / odds.sum())
+
+    def matches(start: int, stop: int) -> np.ndarray:
+        edges = _widening(start, stop, min(BANDS, stop - start))
+        unasked = np.diff(edges) - np.diff(np.searchsorted(np.sort(ranks), edges))
+        rates = expit(curves @ terms[:, (edges[:-1] + edges[1:] - 1) // 2])
+        found = np.sum(wanted & (start <= ranks) & (ranks < stop))
+        return found + rng.binomial(unasked, rates).sum(1)
+
+    size = cut + confirmed
+    precision = (matches(0, cut) + confirmed) / size if size else np.ones(1)
+    return Estimate(_interval(precision), _interval(matches(cut, len(scores))))
+
+
+def _depths(scores: np.ndarray, cut: int) -> np.ndarray:
+    """How far below the cut each picture lies, (2, n): by log rank and by score."""
+    by_rank = np.log((np.arange(len(scores)) + OFFSET) / (cut + OFFSET))
+    at_cut = scores[max(cut - 1, 0) : cut + 1].mean()
+    by_score = SCORE_DEPTH * (at_cut - scores) / (np.ptp(np.quantile(scores, [0.25, 0.99])) + 1e-6)
+    return np.array([by_rank, by_score])
+
+
+def _prior_curves(rng: np.random.Generator) -> np.ndarray:
+    """Coefficients (CURVES, 5) of the log-odds of a match: its level at the cut, then its slopes
+    in both depths above the cut, and in both below it."""
+    steepness = rng.lognormal(np.log(STEEPNESS), STEEPNESS_SPREAD, CURVES)
+    level = rng.normal(LEVEL, LEVEL_SPREAD, CURVES)
+    share = rng.random(CURVES)
+    above, below = steepness * rng.lognormal(0, BEND, (2, CURVES))
+    return np.c_[level, above * share, above * (1 - share), below * share, below * (1 - share)]
+
+
+def _widening(start: int, stop: int, strata: int) -> np.ndarray:
+    """The edges of strata that are about equal in log rank, and none of them empty."""
+    steps = np.arange(strata + 1)
+    edges = np.geomspace(start + OFFSET, stop + OFFSET, strata + 1).round().astype(int) - OFFSET
+    return np.minimum(np.maximum.accumulate(edges - steps), stop - strata) + steps
+
+
+def _interval(samples: np.ndarray) -> Interval:
+    return Interval(
+        *np.quantile(samples, [0.5, 0.05, 0.95], method="nearest").astype(float).tolist()
     )
