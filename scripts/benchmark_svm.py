@@ -123,7 +123,7 @@ def tag(args: argparse.Namespace) -> Iterator[list[str]]:
             f"{np.sum(ours > svc)} of {len(trials)}",
             f"{100 * reported.mean():.1f}",
             f"{100 * error.mean():.1f}",
-            f"{svc_seconds.sum() / our_seconds.sum():.1f}",
+            f"{np.median(svc_seconds / our_seconds):.1f}",
         ]
 
 

@@ -16,8 +16,9 @@ from cbir.tagging.pictures import Pictures
 from cbir.tagging.settings import Settings
 from cbir.tagging.solvers import Solver, TrainingSet
 
-# Self-training: the surer half of each class's guesses join the examples, at a low weight.
-# A larger share does better on classes of equal size, and worse on unequal ones.
+# Self-training: sure guesses join the examples, at a low weight. A guess is sure if it is in the
+# surer half of its class, or at least this likely.
+SURE_GUESS = 0.7
 GUESS_WEIGHT = 0.2
 GUESSES_PER_CLASS = 30
 _MOST_GUESSES = 1000
@@ -151,8 +152,14 @@ class Model:
         codes = outputs.argmax(1)
         surest = np.argsort(-margins(outputs, codes), kind="stable")
         most = min(GUESSES_PER_CLASS, _MOST_GUESSES // start.classes)
-        by_class = (surest[codes[surest] == code] for code in range(start.classes))
-        chosen = np.concatenate([own[: min(len(own) // 2, most)] for own in by_class])
+        is_likely = probabilities(outputs, fit_sharpness(*self.held_out)).max(1) >= SURE_GUESS
+        picks = []
+        for code in range(start.classes):
+            own = surest[codes[surest] == code]
+            sure = max(len(own) // 2, is_likely[own].sum())
+            # An even spread, since the very surest only repeat the examples.
+            picks.append(own[np.linspace(0, sure - 1, min(sure, most)).astype(int)])
+        chosen = np.concatenate(picks)
         extended = replace(
             start,
             vectors=np.concatenate([start.vectors, vectors[chosen]]),
