@@ -13,17 +13,18 @@ import numpy as np
 
 from cbir import export
 from cbir.engine import browse, pictures
-from cbir.engine.hits import Hit, Hits, content_in, hit_at, hits_at
+from cbir.engine.hits import Hit, Hits, content_in, content_of, hit_at, hits_at
 from cbir.engine.pictures import Box, Member, Source
 from cbir.errors import CbirError, NotFoundError
 from cbir.features import models
-from cbir.index import cache, extract, locate, pipeline, status, update
+from cbir.index import cache, extract, locate, pipeline, scan, status, update
 from cbir.index.catalog import read_field
 from cbir.index.handle import Index
 from cbir.index.report import Progress, Report
 from cbir.index.store import contents, files
 from cbir.index.store.database import generation, next_generation, set_setting, setting
 from cbir.limits import MAX_EXAMPLES
+from cbir.places import absolute
 from cbir.threads import one_blas_thread
 
 if TYPE_CHECKING:
@@ -50,9 +51,9 @@ class Collection:
     def __init__(
         self, folder: AnyPath, index_dir: AnyPath | None = None, *, create: bool = True
     ) -> None:
-        self.root = _absolute(folder)
+        self.root = absolute(folder)
         database = locate.open_index(
-            self.root, None if index_dir is None else _absolute(index_dir), create=create
+            self.root, None if index_dir is None else absolute(index_dir), create=create
         )
         self.index_dir = database.directory
         self._database, self._index = database, Index(database, self.root)
@@ -94,11 +95,11 @@ class Collection:
         an unplugged drive, and `retry` tries skipped files again although they are unchanged.
         """
         progress = progress or (lambda stage, done, total: None)
-        if workers is not None and workers < 1:
-            raise CbirError("Indexing needs at least one worker.")
+        if workers is not None and not (isinstance(workers, int) and workers > 0):
+            raise CbirError("Give the workers as a whole number, from 1 up.")
         if model is not None:
             models.find_model(model)
-            models.prepare(model, None if weights is None else _absolute(weights), progress)
+            models.prepare(model, None if weights is None else absolute(weights), progress)
         elif weights is not None:
             raise CbirError("Name the model that these weights belong to.")
         with self._index.updating(progress):
@@ -106,7 +107,13 @@ class Collection:
                 wanted = sorted({*setting(sql, "models", []), *filter(None, [model])})
                 set_setting(sql, "models", wanted)
                 if exclude is not None:
-                    set_setting(sql, "exclude", [os.fspath(x) for x in pictures.as_list(exclude)])
+                    set_setting(
+                        sql,
+                        "exclude",
+                        sorted(
+                            {scan.exclude_pattern(self.root, x) for x in pictures.as_list(exclude)}
+                        ),
+                    )
             for name in wanted:
                 models.prepare(name, None, progress)
             with closing(_crew(workers, cluster)) as crew:
@@ -163,27 +170,15 @@ class Collection:
 
     def features(self, name: str) -> np.ndarray:
         """Raw float32 rows, one for each of `paths`. A model's rows have unit length."""
-        held = [*(f for each in extract.BUILT_IN for f in extract.EXTRACTORS[each].fields)]
-        held += self.models
-        if name not in held:
-            remedy = f"Add it with `update(model={name!r})`." if name in models.MODELS else ""
-            raise CbirError(
-                f"This index holds {', '.join(held)}, and no {name!r}. {remedy}".strip()
-            )
-        if not self.is_indexed and self.count():
-            with self._database.read() as sql:
-                fingerprint = extract.EXTRACTOR_OF[name].fingerprint
-                if files.count_described(sql, fingerprint) < files.count(sql):
-                    raise CbirError("The features are out of date. Run `cbir index` or `update()`.")
-        rows = read_field(self._database, self._listing()[1], name, np.float32)
-        if name in models.MODELS:
-            rows /= np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-9)
-        return rows
+        return self._features(name, self._listing()[1])
 
     def export_features(self, target: AnyPath, names: Sequence[str] = ()) -> None:
         """Write raw features with their paths to a new .npz or .parquet file."""
         wanted = pictures.as_list(names) or ["color", "texture", *self.models]
-        export.write_features(Path(target), self.paths, {x: self.features(x) for x in wanted})
+        paths, numbers = self._listing()
+        export.write_features(
+            absolute(target), paths, {x: self._features(x, numbers) for x in wanted}
+        )
 
     @one_blas_thread()
     def vectors(
@@ -194,18 +189,21 @@ class Collection:
         There is a row for each of `hits()`, or for each of `sources`, which may be anywhere.
         """
         catalog = self._index.catalog()
-        layout = catalog.vectors.layout(features or catalog.default_views)
+        layout = catalog.vectors.layout(pictures.as_list(features) or catalog.default_views)
         if sources is None:
             return catalog.vectors.take(catalog.listing.rows, layout), layout
-        given = list(sources)
+        given = pictures.as_list(sources)
         positions = [
             pictures.position_of(self._index, catalog, each)
             if isinstance(each, str | os.PathLike)
             else None
             for each in given
         ]
-        rows = catalog.listing.rows[[position or 0 for position in positions]]
-        vectors = catalog.vectors.take(rows, layout)
+        inside = [place for place, position in enumerate(positions) if position is not None]
+        rows = catalog.listing.rows[[each for each in positions if each is not None]]
+        found = catalog.vectors.take(rows, layout)
+        vectors = np.empty((len(given), found.shape[1]), np.float32)
+        vectors[inside] = found
         for place in (place for place, position in enumerate(positions) if position is None):
             [example] = pictures.examples_from(self._index, catalog, given[place], None)
             vectors[place] = catalog.encode([example.content], layout)
@@ -215,13 +213,15 @@ class Collection:
         """Every searchable picture in path order, or those at these places in that order."""
         catalog = self._index.catalog()
         positions = np.arange(len(catalog.listing)) if places is None else np.asarray(places, int)
+        if ((positions < 0) | (positions >= len(catalog.listing))).any():
+            raise CbirError(f"A place is a number from 0 to {len(catalog.listing) - 1}.")
         return hits_at(catalog, positions)
 
     @one_blas_thread()
     def gallery(self, n: int = 60, seed: int = 0) -> Hits:
         """A varied selection to start from."""
         catalog = self._index.catalog()
-        return hits_at(catalog, browse.gallery(catalog, n, seed))
+        return hits_at(catalog, browse.gallery(catalog, pictures.count_of(n), seed))
 
     def find(self, hit_id: str) -> Hit:
         """The picture with this `Hit.id`, wherever it has moved."""
@@ -240,7 +240,7 @@ class Collection:
         raise NotFoundError("That picture is no longer in the collection.")
 
     def details(self, members: Iterable[Member]) -> list[Details]:
-        numbers = [self._number(each) for each in members]
+        numbers = [self._number(each) for each in pictures.as_list(members)]
         with self._database.read() as sql:
             return [
                 Details(width, height, name, datetime.fromisoformat(taken) if taken else None)
@@ -260,7 +260,7 @@ class Collection:
     @one_blas_thread()
     def fold(self, hits: Sequence[Hit]) -> list[list[Hit]]:
         """Gather the duplicates within a list of results, keeping its order."""
-        numbers = np.array([hit.content for hit in hits], int)
+        numbers = np.array([self._number(hit) for hit in hits], int)
         sketches = read_field(self._database, numbers, "sketch", np.float16)
         return [[hits[place] for place in group] for group in browse.fold(sketches)]
 
@@ -306,8 +306,8 @@ class Collection:
         catalog = searchable(self._index)
         examples = (pictures.examples_from(self._index, catalog, each, crop) for each in sources)
         steps = [tuple(mark for marks in examples for mark in marks)]
-        search = Search(self._index, Journal(self._database, query, steps))
-        search.adjust()
+        search = Search(self._index, Journal(self._database, Query(), steps))
+        search.adjust(**vars(query))
         return search
 
     @cached_property
@@ -324,9 +324,28 @@ class Collection:
         """Go on with a search that `Search.keep` stored."""
         return self.searches.resume(search_id)
 
+    def _features(self, name: str, numbers: np.ndarray) -> np.ndarray:
+        held = [
+            f for each in (*extract.BUILT_IN, *self.models) for f in extract.EXTRACTORS[each].fields
+        ]
+        if name not in held:
+            remedy = f" Add it with `update(model={name!r})`." if name in models.MODELS else ""
+            raise CbirError(f"This index holds {', '.join(held)}, and no {name!r}.{remedy}")
+        with self._database.read() as sql:
+            described = files.count_described(sql, extract.EXTRACTOR_OF[name].fingerprint)
+            if lacking := files.count(sql) - described:
+                raise CbirError(
+                    f"{lacking:,} pictures have no current {name} features. "
+                    "Run `cbir index` or `update()`, with all their drives plugged in."
+                )
+        rows = read_field(self._database, numbers, name, np.float32)
+        if name in models.MODELS:
+            rows /= np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-9)
+        return rows
+
     def _number(self, member: Member) -> int:
-        if isinstance(member, Hit) and member.content:
-            return member.content
+        if content := content_of(member, self.id):
+            return content
         catalog = self._index.catalog()
         if (position := pictures.position_of(self._index, catalog, member)) is None:
             raise pictures.not_indexed(self._index, member)
@@ -341,12 +360,6 @@ class Collection:
                 numbers = np.array([number for _, number in rows], int)
                 self._listed = listed = (generation(sql), paths, numbers)
         return listed[1], listed[2]
-
-
-def _absolute(path: AnyPath) -> Path:
-    if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in os.fspath(path):
-        raise CbirError(f"{path!r} is not the path of a folder.")
-    return Path(os.path.abspath(os.path.expanduser(path)))
 
 
 def _crew(workers: int | None, cluster: str | None) -> pipeline.Crew:

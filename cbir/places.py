@@ -5,6 +5,14 @@ from pathlib import Path
 
 import platformdirs
 
+from cbir.errors import CbirError
+
+
+def absolute(path: str | os.PathLike[str]) -> Path:
+    if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in os.fspath(path):
+        raise CbirError(f"{path!r} is not a path. Name a file or a folder.")
+    return Path(os.path.abspath(os.path.expanduser(path)))
+
 
 def home() -> Path:
     return Path(os.environ.get("CBIR_HOME") or platformdirs.user_data_dir("cbir", appauthor=False))

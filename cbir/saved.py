@@ -12,6 +12,7 @@ from cbir.engine.lesson import ANSWERS, replay
 from cbir.engine.query import Query
 from cbir.errors import CbirError, NotFoundError
 from cbir.index.catalog import Catalog
+from cbir.index.digests import digest_of
 from cbir.index.handle import Index
 from cbir.index.records import Mark, Role, SearchRecord
 from cbir.index.store import contents, searches
@@ -106,7 +107,7 @@ class SavedSearches:
             "pictures": [
                 {
                     "role": mark.role,
-                    "digest": mark.content.digest.hex(),
+                    "pixels": mark.content.pixel_hash.hex(),
                     "jpeg": base64.b64encode(mark.content.thumbnail).decode(),
                 }
                 for mark in standing
@@ -159,6 +160,8 @@ def _summary(sql: Connection, record: SearchRecord) -> StoredSearch:
 
 
 def parse_file(data: bytes) -> tuple[str, Query, list[tuple[Role, bytes, bytes]]]:
+    if not isinstance(data, bytes | str):
+        raise CbirError("Give a search file's contents, as bytes.")
     if len(data) > MAX_SEARCH_FILE_BYTES:
         raise CbirError(f"A search file is at most {MAX_SEARCH_FILE_BYTES // 10**6} MB.")
     try:
@@ -170,7 +173,7 @@ def parse_file(data: bytes) -> tuple[str, Query, list[tuple[Role, bytes, bytes]]
                 "This search file was written by a newer version of cbir. Upgrade cbir."
             )
         carried = [
-            (each["role"], bytes.fromhex(each["digest"]), base64.b64decode(each["jpeg"]))
+            (each["role"], bytes.fromhex(each["pixels"]), base64.b64decode(each["jpeg"]))
             for each in stored["pictures"]
         ]
         examples = sum(role == "example" for role, _, _ in carried)
@@ -184,10 +187,13 @@ def parse_file(data: bytes) -> tuple[str, Query, list[tuple[Role, bytes, bytes]]
         raise CbirError("This is not a search file, or it is damaged. Export it again.") from None
 
 
-def _adopt(catalog: Catalog, role: Role, digest: bytes, jpeg: bytes) -> Mark:
+def _adopt(catalog: Catalog, role: Role, pixel_hash: bytes, jpeg: bytes) -> Mark:
     with catalog.database.read() as sql:
-        number = contents.find(sql, digest)
-    for position in catalog.positions_of([number or -1]):
+        numbers = contents.same_picture(sql, b"", pixel_hash)
+    for position in catalog.positions_of(numbers):
         if mark := pictures.mark_at(catalog, position, role):
             return mark
-    return Mark(pictures.outside(catalog, jpeg), None, role)
+    # The thumbnail stands in, under a digest that no file has.
+    stand_in = pictures.outside(catalog, jpeg)
+    digest = digest_of(pixel_hash + stand_in.digest)
+    return Mark(replace(stand_in, digest=digest, pixel_hash=pixel_hash), None, role)

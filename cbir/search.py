@@ -1,6 +1,5 @@
 """A search that learns from marks."""
 
-import operator
 import os
 import threading
 from collections.abc import Iterable
@@ -12,7 +11,7 @@ import numpy as np
 
 from cbir import export
 from cbir.engine import filters, pictures, spaces
-from cbir.engine.hits import Hit, Hits, as_hits, hits_at
+from cbir.engine.hits import Hit, Hits, as_hits, content_of, hits_at
 from cbir.engine.journal import Journal
 from cbir.engine.lesson import ANSWERS, Lesson, Taught, replay
 from cbir.engine.pictures import Member
@@ -27,6 +26,7 @@ from cbir.index.records import Mark, Role
 from cbir.index.report import Skipped
 from cbir.index.store import contents
 from cbir.limits import MAX_MARKS
+from cbir.places import absolute
 from cbir.ranking.explain import Explanation, explain
 from cbir.threads import one_blas_thread
 
@@ -58,7 +58,9 @@ class Search:
         """The best k pictures that are neither marked nor an example, best first."""
         with self._lock, one_blas_thread():
             current = self._current()
-            needed = min(_count(k), len(current.catalog.listing)) + len(current.lesson.hidden)
+            needed = min(pictures.count_of(k), len(current.catalog.listing)) + len(
+                current.lesson.hidden
+            )
             rows, scores = current.top(needed)
             positions, scores = current.paths_of((rows[:needed], scores[:needed]))
             return hits_at(current.catalog, positions[:k], scores[:k])
@@ -67,7 +69,7 @@ class Search:
         """The unmarked pictures whose answers would teach it most, with no duplicates."""
         with self._lock, one_blas_thread():
             current = self._current()
-            if not (n := min(_count(n), len(current.candidates))):
+            if not (n := min(pictures.count_of(n), len(current.candidates))):
                 return as_hits(current.catalog, [])
             return hits_at(current.catalog, *current.one_path_each(questions(current, n)))
 
@@ -104,7 +106,7 @@ class Search:
     def spot_check(self, n: int = 30) -> SpotCheck:
         """Draw about n random questions, from whose answers the matches can be judged."""
         with self._lock, one_blas_thread():
-            return SpotCheck(self._current(), _count(n))
+            return SpotCheck(self._current(), pictures.count_of(n))
 
     def doubts(self) -> Hits:
         """The marks that disagree most with the rest, worst first."""
@@ -162,11 +164,13 @@ class Search:
             lesson = self._current().lesson
             found = (self._mark(lesson, each, role) for role in given for each in given[role])
             step = tuple(mark for mark in found if mark)
-            roles: dict[bytes | None, Role] = {}
+            roles: dict[bytes, Role] = {}
             for mark in step:
-                if roles.setdefault(mark.path, mark.role) != mark.role:
+                if roles.setdefault(mark.content.pixel_hash, mark.role) != mark.role:
                     name = os.fsdecode(mark.path or b"")
-                    raise CbirError(f"{name} is given two different marks at once. Give it one.")
+                    raise CbirError(
+                        f"{name} or its copy is given two different marks. Give it one."
+                    )
             standing = replay([*self._journal.steps, step])
             if sum(marks[-1].role in ANSWERS for marks in standing) > MAX_MARKS:
                 raise _too_many_marks()
@@ -183,7 +187,9 @@ class Search:
         """Change any option of `Collection.search` but the crop, and keep the marks."""
         with self._lock:
             self._journal.sync()
-            query = relative_to_root(self._index, self._journal.query.adjusted(**options))
+            query = self._journal.query.adjusted(**options)
+            if query.where.folder != self._journal.query.where.folder:
+                query = _relative_to_root(self._index, query)
             self._round = self._round_for(query)
             self._journal.set_query(query)
 
@@ -238,9 +244,11 @@ class Search:
         """
         if xmp and not self.name:
             raise CbirError("XMP sidecars carry the search's name. Save the search first.")
+        if k is not None and order != "score":
+            raise CbirError("Only the matches can be sorted by date. Leave out k, or the order.")
         hits = self.matches(order) if k is None else self.results(k)
         keyword = self.name if xmp else None
-        return export.write(hits, Path(target), format, root=self._index.root, keyword=keyword)
+        return export.write(hits, absolute(target), format, root=self._index.root, keyword=keyword)
 
     def save(self, name: str, *, replace: bool = False) -> None:
         """Store it as it is now. Another search's name is refused unless `replace` is true."""
@@ -287,7 +295,7 @@ class Search:
         earlier = self._earlier
         if earlier and (position := pictures.position_of(self._index, earlier, member)) is not None:
             return pictures.mark_at(earlier, position, role)
-        if isinstance(member, Hit) and member.path.is_relative_to(self._index.root):
+        if content_of(member, lesson.catalog.id):
             return None
         raise pictures.not_indexed(self._index, member)
 
@@ -299,14 +307,16 @@ class Search:
 
     def _hits(self, taught: Taught) -> list[Hit]:
         assert self._round is not None
+        catalog = self._round.catalog
         score = -1.0 if taught.role == "irrelevant" else 1.0
         if taught.own:
-            return hits_at(
-                self._round.catalog, np.array(taught.own), np.full(len(taught.own), score)
-            )
+            return hits_at(catalog, np.array(taught.own), np.full(len(taught.own), score))
         with self._index.database.read() as sql:
             number = contents.find(sql, taught.content.digest) or 0
-        return [Hit(self._index.root / os.fsdecode(path), score, number) for path in taught.paths]
+        return [
+            Hit(self._index.root / os.fsdecode(path), score, number, catalog.id)
+            for path in taught.paths
+        ]
 
     def _example(self, taught: Taught) -> Example:
         return Example(self._hits(taught)[0] if taught.own else None, taught.content.thumbnail)
@@ -317,12 +327,12 @@ def searchable(index: Index) -> Catalog:
     if not len(catalog.listing):
         raise CbirError(
             f"The index of {index.root} has no pictures to search. "
-            "Put some in the folder and run `cbir index` or `update()`."
+            "Run `cbir index` or `update()`; a new folder needs that, and so may a new cbir."
         )
     return catalog
 
 
-def relative_to_root(index: Index, query: Query) -> Query:
+def _relative_to_root(index: Index, query: Query) -> Query:
     """Store a filter's folder as the index names it, so that it survives a move."""
     if not query.where.folder:
         return query
@@ -340,15 +350,6 @@ def _matching(current: Round) -> Ranked:
     likely, scores = current.best_open(current.cut)
     scores = np.concatenate([np.full(len(sure), scores.max(initial=1)), scores])
     return current.paths_of((np.concatenate([sure, likely]), scores), with_hidden=True)
-
-
-def _count(number: int) -> int:
-    try:
-        if operator.index(number) >= 0:
-            return number
-    except TypeError:
-        pass
-    raise CbirError(f"Ask for a whole number of pictures, from 0 up, not {number!r}.")
 
 
 def _too_many_marks() -> CbirError:

@@ -39,7 +39,7 @@ def run(args: argparse.Namespace) -> None:
     exclude = None
     if args.exclude or args.clear_excludes:
         remembered = [] if args.clear_excludes else photos.status().exclude
-        exclude = dict.fromkeys(remembered + args.exclude)
+        exclude = remembered + args.exclude
     passed = ("model", "weights", "prune", "retry", "workers", "cluster")
     report = common.update(photos, exclude=exclude, **{name: vars(args)[name] for name in passed})
     if args.json:

@@ -82,7 +82,7 @@ def search_from(args: argparse.Namespace, photos: "Collection") -> "Search":
     elif args.images or args.crop:
         raise CbirError("A saved search has its own examples. Add pictures with --relevant.")
     else:
-        search = photos.saved(args.saved)
+        search = photos.searches.open(args.saved, peek=True)
         search.adjust(where=cbir.Filter(**asdict(search.query.where) | filters), **options)
     search.mark(args.relevant, args.irrelevant)
     return search

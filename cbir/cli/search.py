@@ -44,7 +44,8 @@ def run(args: argparse.Namespace) -> None:
         raise CbirError("Only the matches can be sorted by date. Add --matches.")
     if args.new and args.saved is None:
         raise CbirError("Only a saved search has new pictures. Name one with --saved.")
-    search = query.search_from(args, common.indexed(args))
+    photos = common.indexed(args)
+    search = query.search_from(args, photos)
     if args.save is not None:
         search.save(args.save)
     if args.spot_check:
@@ -53,6 +54,9 @@ def run(args: argparse.Namespace) -> None:
         _explain(search, args.explain, args.json)
     else:
         _show(_chosen(search, args)[: args.k], args)
+        if args.saved is not None and args.suggest is None and not args.doubts:
+            # Only now has the user seen what was new.
+            photos.searches.open(args.saved)
 
 
 def _chosen(search: "Search", args: argparse.Namespace) -> list["Hit"]:

@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,8 @@ class Hit:
     score: float
     # The number of its content in the index, which outlives a move of the file.
     content: int = field(default=0, repr=False, compare=False)
+    # That number means nothing to another collection.
+    collection: str = field(default="", repr=False, compare=False)
 
     @property
     def id(self) -> str:
@@ -34,6 +37,13 @@ class Hit:
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
+
+
+def content_of(member: object, collection: str) -> int:
+    """The content that a Hit of this collection shows, and 0 for anything else."""
+    return (
+        member.content if isinstance(member, Hit) and member.collection in ("", collection) else 0
+    )
 
 
 def content_in(hit_id: str) -> int:
@@ -77,13 +87,14 @@ class Hits(list[Hit]):
 
 
 def hit_at(catalog: Catalog, position: int, score: float = 0.0) -> Hit:
-    return Hit(catalog.path(position), score, catalog.number_at(position))
+    return Hit(catalog.path(position), score, catalog.number_at(position), catalog.id)
 
 
 def hits_at(catalog: Catalog, positions: np.ndarray, scores: np.ndarray | None = None) -> Hits:
     numbers = catalog.numbers[catalog.listing.rows[positions]].tolist()
     values = [0.0] * len(numbers) if scores is None else scores.tolist()
-    return as_hits(catalog, map(Hit, map(catalog.path, positions.tolist()), values, numbers))
+    paths = map(catalog.path, positions.tolist())
+    return as_hits(catalog, map(Hit, paths, values, numbers, repeat(catalog.id)))
 
 
 def as_hits(catalog: Catalog, hits: Iterable[Hit]) -> Hits:

@@ -32,6 +32,8 @@ class Journal:
         self.draft: str | None = None
         # The saved search that this one was opened from or last saved to.
         self.origin: str | None = None
+        # Its revision then. Another one means that somebody else has saved to it since.
+        self._origin_revision: int | None = None
         # Arrivals up to this number are not new to the search.
         self.seen: int | None = None
         self._database = database
@@ -45,7 +47,7 @@ class Journal:
         if record.name is None:
             journal.draft = record.id
         else:
-            journal.origin = record.id
+            journal.origin, journal._origin_revision = record.id, record.revision
         return journal
 
     def sync(self) -> None:
@@ -76,7 +78,7 @@ class Journal:
         if self.draft:
             with self._database.write() as sql:
                 self._catch_up(sql)
-                searches.set_query(sql, self.draft, self._stored(query, self.origin))
+                searches.set_query(sql, self.draft, self._stored(query))
             self._revision += 1
         self.query = query
 
@@ -84,7 +86,7 @@ class Journal:
         if not self.draft:
             with self._database.write() as sql:
                 seen = contents.last_arrival(sql) if self.seen is None else self.seen
-                stored = self._stored(self.query, self.origin)
+                stored = self._stored(self.query)
                 draft = searches.create(sql, None, stored, seen, self.steps)
             self.draft, self.seen, self._revision = draft, seen, 0
         return self.draft
@@ -94,15 +96,20 @@ class Journal:
         with self._database.write() as sql:
             if self.draft:
                 self._catch_up(sql)
-            stored, taken = self._stored(self.query, None), searches.by_name(sql, name)
+            stored, taken = self.query.to_json(), searches.by_name(sql, name)
+            theirs: Step = ()
             if taken is None:
-                origin = searches.create(sql, name, stored, 0, self.steps)
+                origin, revision = searches.create(sql, name, stored, 0, self.steps), 0
             elif replace or taken.id == self.origin:
-                searches.replace(sql, origin := taken.id, stored, self.steps)
+                origin, revision = taken.id, taken.revision + 1
+                is_ours = replace or taken.revision == self._origin_revision
+                theirs = () if is_ours else self._unknown_marks(searches.steps(sql, origin))
+                examples, *later = self.steps
+                searches.replace(sql, origin, stored, [examples, *filter(None, [theirs]), *later])
             else:
                 raise name_taken(name)
             searches.set_seen(sql, origin, contents.last_arrival(sql))
-        self.origin = origin
+        self.origin, self._origin_revision = origin, None if theirs else revision
         self.set_query(self.query)
 
     def name(self) -> str | None:
@@ -120,9 +127,16 @@ class Journal:
     def _load(self, sql: Connection, record: SearchRecord) -> None:
         self.query = Query.from_json(record.query)
         self.steps = tuple(searches.steps(sql, record.id))
-        self.origin, self.seen = record.query["origin"], record.seen
-        self._revision = record.revision
+        self.origin = record.query.get("origin")
+        self._origin_revision = record.query.get("origin_revision")
+        self.seen, self._revision = record.seen, record.revision
 
-    @staticmethod
-    def _stored(query: Query, origin: str | None) -> dict[str, Any]:
-        return query.to_json() | {"origin": origin}
+    def _stored(self, query: Query) -> dict[str, Any]:
+        return query.to_json() | {"origin": self.origin, "origin_revision": self._origin_revision}
+
+    def _unknown_marks(self, steps: Sequence[Step]) -> Step:
+        """Their marks on pictures of which this search says nothing."""
+        known = {mark.content.pixel_hash for step in self.steps for mark in step}
+        return tuple(
+            mark for step in steps for mark in step if mark.content.pixel_hash not in known
+        )

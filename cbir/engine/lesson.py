@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 
@@ -36,7 +36,8 @@ def replay(steps: Iterable[Step]) -> list[list[Mark]]:
         kind = mark.role if mark.role in ("example", "source") else "mark"
         earlier = standing.pop((kind, mark.content.pixel_hash), [])
         if mark.role != "cleared":
-            standing[kind, mark.content.pixel_hash] = [*earlier, mark]
+            earlier.append(mark)
+            standing[kind, mark.content.pixel_hash] = earlier
     return list(standing.values())
 
 
@@ -63,13 +64,15 @@ class Lesson:
     def _place(self, marks: Sequence[Mark]) -> Taught:
         last = marks[-1]
         copies = self.catalog.derived(("copies", last.content.digest), lambda: self._copies(last))
-        paths = tuple(dict.fromkeys(mark.path for mark in marks if mark.path is not None))
+        paths = dict.fromkeys(mark.path for mark in marks if mark.path is not None)
         unmoved = [copies[path] for path in paths if path in copies]
-        elsewhere = [position for path, position in copies.items() if path not in paths]
-        own = (*unmoved, *elsewhere[: len(paths) - len(unmoved)])
-        return Taught(last.content, last.role, paths, own, tuple(copies.values()))
+        elsewhere = (position for path, position in copies.items() if path not in paths)
+        # A mark from another collection has no path, and attaches if its picture turns up here.
+        wanted = len(paths) or int(last.role in ANSWERS)
+        own = (*unmoved, *islice(elsewhere, wanted - len(unmoved)))
+        return Taught(last.content, last.role, tuple(paths), own, tuple(copies.values()))
 
     def _copies(self, mark: Mark) -> dict[bytes, int]:
         with self.catalog.database.read() as sql:
-            numbers = contents.same_picture(sql, mark.content)
+            numbers = contents.same_picture(sql, mark.content.digest, mark.content.pixel_hash)
         return {self.catalog.listing[each]: each for each in self.catalog.positions_of(numbers)}

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from PIL import Image
 
 from cbir import images
-from cbir.engine.hits import Hit
+from cbir.engine.hits import Hit, content_of
 from cbir.errors import CbirError, NotFoundError
 from cbir.images.formats import MAX_FILE_BYTES
 from cbir.index import digests, extract
@@ -36,6 +37,12 @@ def as_list(given: Any) -> list[Any]:
     return [given] if is_one or not isinstance(given, Iterable) else list(given)
 
 
+def count_of(number: int) -> int:
+    if isinstance(number, Integral) and number >= 0:
+        return int(number)
+    raise CbirError(f"Ask for a whole number of pictures, from 0 up, not {number!r}.")
+
+
 def position_of(index: Index, catalog: Catalog, member: Member) -> int | None:
     """A relative path is tried from the working directory, then from the collection's root."""
     if not isinstance(member, str | os.PathLike):
@@ -46,13 +53,11 @@ def position_of(index: Index, catalog: Catalog, member: Member) -> int | None:
     places = [path] if path.is_absolute() or os.path.exists(path) else [path, index.root / path]
     found = (catalog.listing.find(name) for place in places for name in index.names_for(place))
     position = next((each for each in found if each is not None), None)
-    if not isinstance(member, Hit) or not member.content:
-        return position
-    if position is not None and catalog.number_at(position) == member.content:
+    content = content_of(member, catalog.id)
+    if not content or (position is not None and catalog.number_at(position) == content):
         return position
     # The file has moved or changed since it was shown.
-    moved = catalog.positions_of([member.content]) if path.is_relative_to(index.root) else []
-    return next(iter(moved), position)
+    return next(iter(catalog.positions_of([content])), position)
 
 
 def not_indexed(index: Index, member: Member) -> NotFoundError:

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from cbir.engine.filters import Filter
+from cbir.engine.pictures import as_list
 from cbir.errors import CbirError
 from cbir.features.models import MODELS
 from cbir.feedback.learners import LEARNERS
@@ -40,7 +41,7 @@ class Method:
     mix: Mapping[str, float] | None = None
 
     def __post_init__(self) -> None:
-        names = [self.features] if isinstance(self.features, str) else list(self.features or ())
+        names = as_list(self.features)
         for name in names:
             check_choice("feature", name, FEATURES)
         if "subimages" in names and len(set(names)) > 1:
@@ -55,7 +56,7 @@ class Method:
 def _checked_mix(mix: Mapping[str, float] | str | None) -> dict[str, float] | None:
     if not mix:
         return None
-    shares = {mix: 1.0} if isinstance(mix, str) else dict(mix)
+    shares = dict(mix) if isinstance(mix, Mapping) else dict.fromkeys(as_list(mix), 1.0)
     for kind in shares:
         check_choice("kind of similarity", kind, KINDS)
     are_numbers = all(isinstance(x, int | float) and 0 <= x < math.inf for x in shares.values())

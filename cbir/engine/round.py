@@ -40,7 +40,7 @@ class Round:
         self.answers = [] if self.method.learner == NO_LEARNER else lesson.having(*ANSWERS)
         self.is_first = bool(self.examples) and not self.answers
         # These rankers compare regions, and bypass the learner until the first mark.
-        self.is_by_regions = self.is_first and self.method.ranker in ("emd", "citation", "parts")
+        self.is_by_regions = self.is_first and self.method.ranker in ("emd", "citation")
         self._by_regions: Ranked = (np.empty(0, np.intp), np.empty(0))
 
     @cached_property
@@ -165,8 +165,6 @@ class Round:
         return rows, scores
 
     def _rank_by_regions(self, count: int) -> Ranked:
-        if self.method.ranker == "parts":
-            return _ordered(self.candidates, self._part_scores[self.candidates])
         queries, signatures = self._of_examples("regions"), self.catalog.whole_field("regions")
         if self.allowed is not None:
             signatures = signatures[self._is_candidate[self.catalog.live]]

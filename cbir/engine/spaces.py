@@ -60,11 +60,6 @@ def space_for(catalog: Catalog, query: Query) -> "Space":
     names = query.method.features or catalog.default_views
     if "subimages" in names:
         return SubImageSpace(catalog, ["classic"], query.text)
-    if lacking := [name for name in names if name not in catalog.views]:
-        raise CbirError(
-            f"This index has no {lacking[0]} vectors. Add them with "
-            f"`cbir index FOLDER --model {lacking[0]}`, or choose other features."
-        )
     kinds = {"subject" if name in models.MODELS else name for name in names}
     mix = query.method.mix
     if mix and not any(mix.get(kind) for kind in kinds):

@@ -1,6 +1,7 @@
 """One unchanging state of a collection, as searches read it."""
 
 import os
+import threading
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -38,12 +39,20 @@ def read_field(database: Database, numbers: np.ndarray, name: str, dtype: type) 
 class Memo:
     def __init__(self) -> None:
         self._derived: dict[Hashable, Any] = {}
+        self._computing: dict[Hashable, threading.Lock] = {}
 
     def derived(self, key: Hashable, compute: Callable[[], T]) -> T:
         """Compute something once for as long as this object lives."""
-        if key not in self._derived:
-            self._derived[key] = compute()
-        return self._derived[key]
+        known = self._derived
+        if key not in known:
+            with self._computing.setdefault(key, threading.Lock()):
+                if key not in known:
+                    known[key] = compute()
+        return known[key]
+
+    def release(self) -> None:
+        """Free the memory. Whatever is asked for again is computed again."""
+        self._derived = {}
 
 
 class Catalog(Memo):
@@ -52,6 +61,7 @@ class Catalog(Memo):
     def __init__(self, database: Database, root: Path, snapshot: Snapshot) -> None:
         super().__init__()
         self.database, self.root = database, root
+        self.id: str = snapshot.manifest["key"][0]
         self.generation: str = snapshot.manifest["generation"]
         self.numbers, self.views = snapshot.numbers, snapshot.views
         self.vectors, self.listing = snapshot.vectors, snapshot.listing

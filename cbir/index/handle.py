@@ -38,6 +38,9 @@ class Index:
         with self._loading:
             if self._catalog is held or self._catalog is None:
                 started = time.monotonic()
+                if held:
+                    # Idle searches still point at it.
+                    held.release()
                 self._catalog = Catalog(self.database, self.root, cache.snapshot(self.database))
                 self._fresh_until = started + _PATIENCE * (time.monotonic() - started)
                 return self._catalog

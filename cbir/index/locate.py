@@ -44,7 +44,16 @@ def open_index(folder: Path, directory: Path | None, *, create: bool = True) -> 
     real = Path(os.path.realpath(folder))
     if os.path.isfile(real):
         raise CbirError(f"{folder} is a file. Name the folder that holds the pictures.")
-    directory = directory or _default_directory(real)
+    try:
+        return _open(folder, real, directory or _default_directory(real, create), create)
+    except OSError as error:
+        raise CbirError(
+            f"Cannot keep an index in {directory or places.indexes_dir()} ({error.strerror}). "
+            "Choose another index folder."
+        ) from error
+
+
+def _open(folder: Path, real: Path, directory: Path, create: bool) -> Database:
     if not os.path.exists(directory / FILE_NAME):
         if not os.path.isdir(real):
             raise CbirError(
@@ -52,23 +61,18 @@ def open_index(folder: Path, directory: Path | None, *, create: bool = True) -> 
             )
         if not create:
             raise CbirError(f"{folder} has no index. Make one with `cbir index`.")
-    try:
-        # Thumbnails are as private as the photos.
-        directory.mkdir(0o700, parents=True, exist_ok=True)
-        # SQLite does not wait its turn when two processes switch a new file to its log mode.
-        with FileLock(directory / "open.lock"):
-            database = Database(directory)
-            _claim(database, real)
-    except OSError as error:
-        raise CbirError(
-            f"Cannot keep an index in {directory} ({error.strerror}). Choose another index folder."
-        ) from error
+    # Thumbnails are as private as the photos.
+    directory.mkdir(0o700, parents=True, exist_ok=True)
+    # SQLite does not wait its turn when two processes switch a new file to its log mode.
+    with FileLock(directory / "open.lock"):
+        database = Database(directory)
+        _claim(database, real)
     return database
 
 
 def _claim(database: Database, folder: Path) -> None:
     root = root_of(database)
-    if root == folder:
+    if root and _is_same(root, folder):
         return
     if root and not (_holds_same_paths(database, folder) or _holds_same_files(database, folder)):
         raise CbirError(
@@ -76,30 +80,48 @@ def _claim(database: Database, folder: Path) -> None:
             "those pictures. Choose another index folder."
         )
     with database.write() as sql:
+        if root:
+            set_setting(sql, "former roots", [*setting(sql, "former roots", []), str(root)])
         set_setting(sql, "root", str(folder))
         set_setting(sql, "id", setting(sql, "id") or secrets.token_hex(8))
 
 
-def _default_directory(folder: Path) -> Path:
+def _default_directory(folder: Path, may_follow: bool) -> Path:
     name = re.sub(r"[^\w-]+", "_", folder.name, flags=re.ASCII)[:40]
     own = places.indexes_dir() / f"{name}-{xxhash.xxh3_64_hexdigest(os.fsencode(folder))[:10]}"
     # An unreadable index under the folder's own name is reported, never passed over.
-    if (own / FILE_NAME).exists() and _is_for(own, folder):
+    if (own / FILE_NAME).exists() and _is_free_for(own, folder):
         return own
     others = list(_readable_indexes())
     for database, root in others:
-        if root == folder:
-            return database.directory
-    for database, root in others:
-        # While the old place still holds the library, this folder is a copy with its own index.
-        if not _holds_any_path(database, root) and _holds_same_paths(database, folder):
+        if _is_same(root, folder):
             return database.directory
     names = (own.with_name(f"{own.name}-{number}") if number else own for number in count())
-    return next(each for each in names if not (each / FILE_NAME).exists() or _is_for(each, folder))
+    free = next(each for each in names if _is_free_for(each, folder))
+    for database, root in others:
+        with database.read() as sql:
+            is_back = str(folder) in setting(sql, "former roots", [])
+        # While the old place still holds the library, this folder is a copy with its own index.
+        has_moved = (may_follow or is_back) and not _holds_any_path(database, root)
+        if (has_moved or is_back) and _holds_same_paths(database, folder):
+            if has_moved:
+                return database.directory
+            # A backup was opened while this one was unplugged. Now each keeps the marks.
+            database.copy_to(free)
+            break
+    return free
 
 
-def _is_for(directory: Path, folder: Path) -> bool:
-    return root_of(Database(directory)) in (folder, None)
+def _is_same(root: Path, folder: Path) -> bool:
+    """Where names ignore case, one folder has many spellings."""
+    try:
+        return root == folder or os.path.samefile(root, folder)
+    except OSError:
+        return False
+
+
+def _is_free_for(directory: Path, folder: Path) -> bool:
+    return not (directory / FILE_NAME).exists() or root_of(Database(directory)) in (folder, None)
 
 
 def _readable_indexes() -> Iterator[tuple[Database, Path]]:

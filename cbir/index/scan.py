@@ -30,12 +30,27 @@ def size_in(stamp: str) -> int:
     return int(stamp.partition(" ")[0])
 
 
+def exclude_pattern(root: Path, given: str | os.PathLike[str]) -> str:
+    """A pattern as the scan reads it, from a name, a glob, or a path as a shell completes it."""
+    pattern = os.path.normpath(os.path.expanduser(given))
+    for base in (root, os.path.realpath(root)):
+        if (place := Path(os.path.abspath(pattern))).is_relative_to(base) and (
+            os.path.isabs(pattern) or (os.sep in pattern and place.exists())
+        ):
+            return place.relative_to(base).as_posix()
+    return pattern.replace(os.sep, "/").strip("/")
+
+
+def _is_within(path: bytes, folder: bytes) -> bool:
+    return os.path.join(path, b"").startswith(os.path.join(folder, b""))
+
+
 class Scan:
     """Iterate for the files. Afterwards the attributes say where the walk could not see."""
 
     def __init__(self, root: Path, exclude: Sequence[str] = (), ignore: Path | None = None) -> None:
         self._root = os.fsencode(os.path.realpath(root))
-        self._exclude = [pattern.replace(os.sep, "/").strip("/") for pattern in exclude]
+        self._exclude = exclude
         self._visited = {os.fsencode(os.path.realpath(ignore))} if ignore else set()
         self._visited.discard(self._root)
         self.unreadable: dict[bytes, str] = {}
@@ -43,6 +58,8 @@ class Scan:
         # Empty folders and dangling links: what an unplugged drive leaves behind.
         self.hollow: list[bytes] = []
         self.mounts: list[bytes] = []
+        # No picture at all, not even an excluded one.
+        self.is_barren = True
 
     def __iter__(self) -> Iterator[Entry]:
         # Linked folders wait until the real ones are done, so that a folder keeps its own name.
@@ -60,7 +77,7 @@ class Scan:
                     target = os.path.realpath(place)
                     if target == place:
                         folders.append((path, place))
-                    elif not self._root.startswith(os.path.join(target, b"")):
+                    elif not _is_within(self._root, target) and not _is_within(target, self._root):
                         heapq.heappush(links, (path, target))
 
     def _list(
@@ -78,8 +95,9 @@ class Scan:
                     is_empty = False
                     path = prefix + item.name
                     if self._is_excluded(path, item.name):
-                        continue
-                    if entry := self._classify(path, item, children):
+                        self.is_barren = False
+                    elif entry := self._classify(path, item, children):
+                        self.is_barren = False
                         yield entry
         except OSError as error:
             self.unreadable[folder] = f"the folder cannot be read ({error.strerror})"
@@ -94,7 +112,10 @@ class Scan:
         if item.is_symlink() and not os.path.exists(item.path):
             if is_named_as_picture:
                 self.not_pictures[path] = "the link leads nowhere"
-            else:
+            # A picture that went with its whole folder may be on an unplugged drive.
+            if not is_named_as_picture or not os.path.isdir(
+                os.path.dirname(os.path.realpath(item.path))
+            ):
                 self.hollow.append(path)
             return None
         try:

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from cbir.errors import CbirError
@@ -30,7 +31,7 @@ _CONFIRM = "run `cbir index --prune` or `update(prune=True)`"
 
 
 class EmptyRootError(CbirError):
-    """The folder had pictures and now holds nothing at all."""
+    """The folder had pictures and now holds none."""
 
 
 def skipped_files(sql: Connection, root: Path) -> list[Skipped]:
@@ -75,6 +76,7 @@ def update(
             set_setting(sql, "complete", fingerprints)
             set_setting(sql, "decoders", decoders)
             searches.delete_idle_drafts(sql)
+            searches.follow_folders(sql, partial(changes.renamed_folder, sql))
             if total or report.removed:
                 contents.delete_unused(sql)
                 contents.keep_only_features(sql, fingerprints)
@@ -97,9 +99,9 @@ def _check_root(sql: Connection, root: Path, scan: Scan, prune: bool) -> None:
             f"{root}: {scan.unreadable[b'']}. If it is on a drive, plug that in. "
             "Nothing was removed from the index."
         )
-    if b"" in scan.hollow and not prune and (count := files.count(sql)):
+    if scan.is_barren and not scan.unreadable and not prune and (count := files.count(sql)):
         raise EmptyRootError(
-            f"{root} is empty, but held {count:,} pictures. If it is on a drive, plug that in. "
+            f"{root} is empty of pictures, but held {count:,}. If it is on a drive, plug that in. "
             f"Nothing was removed from the index; if they are gone for good, {_CONFIRM}."
         )
 
@@ -123,8 +125,8 @@ def _settle(
             report.held += count
             mounts |= {path} & lost_mounts
             reason = (
-                f"the folder is suddenly empty, as if unplugged, so its pictures ({count:,}) are "
-                f"kept; if they are gone for good, {_CONFIRM}"
+                f"it is suddenly empty or out of reach, as if unplugged, so its pictures "
+                f"({count:,}) are kept; if they are gone for good, {_CONFIRM}"
             )
             changes.skip(sql, path, None, reason)
     set_setting(sql, "mounts", sorted(map(os.fsdecode, mounts)))

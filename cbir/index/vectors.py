@@ -1,11 +1,12 @@
 """The collection's normalised vectors, in the compact form that searches scan."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from cbir.errors import CbirError
 from cbir.features.models import MODELS
 from cbir.features.views import View
 
@@ -54,7 +55,12 @@ class Vectors:
     def _coarse_columns(self) -> dict[str, slice]:
         return layout_of({name: min(n, _COARSE.get(name, 0)) for name, n in self.widths.items()})
 
-    def layout(self, names: Iterable[str]) -> dict[str, slice]:
+    def layout(self, names: Sequence[str]) -> dict[str, slice]:
+        if lacking := [name for name in names if name not in self.widths]:
+            raise CbirError(
+                f"This index has no {lacking[0]} vectors. Choose from {', '.join(self.widths)}, "
+                "or add a model with `cbir index --model`."
+            )
         return layout_of({name: self.widths[name] for name in names})
 
     def take(self, rows: np.ndarray | slice, layout: Mapping[str, slice]) -> np.ndarray:

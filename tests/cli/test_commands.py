@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from folders import command, photo, put
+from folders import command, edited, photo, put
 from images.makers import BAD, GOOD, REASONS, write_all
 
 import cbir
@@ -84,7 +84,7 @@ def test_saved_searches_and_export(run, photos, folder, tmp_path):
     run("saved", folder, "--delete", "kittens")
     [listed] = run("saved", folder, "--json")
     assert (listed["name"], listed["relevant"], listed["irrelevant"]) == ("cats", 1, 1)
-    put(folder / "new.jpg", photo("cat", 1) + b"\0")
+    put(folder / "new.jpg", edited(photo("cat", 1), quality=60))
     run("index", folder)
     assert run("search", folder, "--saved", "cats", "--new", "-0") == f"{folder / 'new.jpg'}\0"
     assert run("duplicates", folder, "--json") == [
@@ -107,7 +107,7 @@ def test_excludes_add_up_until_cleared(run, photos, folder):
     run("index", folder, "--exclude", "cat")
     run("index", folder, "--exclude", "0.*")
     status = run("status", folder, "--json")
-    assert (status["exclude"], status["pictures"]) == (["cat", "0.*"], 6)
+    assert (status["exclude"], status["pictures"]) == (["0.*", "cat"], 6)
     assert run("index", folder, "--clear-excludes", "--json")["added"] == 6
 
 

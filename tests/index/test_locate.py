@@ -77,3 +77,34 @@ def test_forgetting_removes_only_our_files(folder, tmp_path, crew):
     photos.update()
     photos.forget()
     assert list(note.parent.iterdir()) == [note]
+
+
+def test_a_backup_does_not_take_the_marks_of_an_unplugged_original(photos, folder, tmp_path):
+    save_cats(photos)
+    backup = shutil.copytree(folder, tmp_path / "backup")
+    folder.rename(tmp_path / "unplugged")
+    with pytest.raises(cbir.CbirError, match="has no index"):
+        cbir.Collection(backup, create=False)
+    cbir.Collection(backup).update()
+    (tmp_path / "unplugged").rename(folder)
+    both = [cbir.Collection(place) for place in (folder, backup)]
+    assert both[0].index_dir != both[1].index_dir
+    for each in both:
+        assert names(each, each.saved("cats").relevant) == ["cat/1.jpg"]
+
+
+def test_a_forgotten_index_takes_no_more_marks(photos, folder):
+    search = photos.search(folder / "cat/0.jpg")
+    cbir.Collection(folder).forget()
+    with pytest.raises(cbir.CbirError, match="deleted"):
+        search.save("lost")
+
+
+def test_a_hit_of_another_collection_goes_by_its_path(photos, folder):
+    inner = cbir.Collection(folder / "rocket")
+    inner.update()
+    hit = inner.hits()[0]
+    search = photos.search(folder / "cat/0.jpg")
+    search.mark(hit)
+    assert names(photos, search.relevant) == ["rocket/0.jpg"]
+    assert photos.thumbnail(hit) == inner.thumbnail(hit)

@@ -82,3 +82,29 @@ def test_a_root_reached_through_a_link_is_the_same_collection(photos, folder, tm
     assert linked.paths[0] == tmp_path / "shortcut/cat/0.jpg"
     assert len(linked.search(folder / "cat/0.jpg").results(99)) == 11
     assert len(photos.search(linked.paths[0]).results(99)) == 11
+
+
+@pytest.mark.parametrize("pattern", ["./cat/", "{root}/cat", "photos/cat", "/cat"])
+def test_an_exclude_works_however_it_is_spelled_or_linked_to(photos, folder, pattern, monkeypatch):
+    monkeypatch.chdir(folder.parent)
+    (folder / "album").symlink_to("cat")
+    report = photos.update(exclude=pattern.format(root=folder))
+    assert (report.added, report.removed) == (0, 4)
+
+
+def test_links_to_files_on_an_unplugged_drive_are_held(photos, folder, tmp_path):
+    for number in range(2):
+        target = put(tmp_path / f"drive/{number}/a.jpg", photo("grass", number))
+        (folder / f"link{number}.jpg").symlink_to(target)
+    photos.update()
+    (tmp_path / "drive/0").rename(tmp_path / "gone")
+    (tmp_path / "drive/1/a.jpg").unlink()
+    report = photos.update()
+    assert (report.held, report.removed) == (1, 1)
+
+
+def test_a_mount_point_with_a_stray_file_is_still_unplugged(photos, folder, tmp_path):
+    folder.rename(tmp_path / "away")
+    put(folder / "NOT_MOUNTED", b"")
+    with pytest.raises(cbir.CbirError, match="plug that in"):
+        photos.update()

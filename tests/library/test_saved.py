@@ -124,3 +124,32 @@ def test_a_copy_of_a_saved_search_is_a_draft_only_once_its_marks_differ(photos, 
     assert photos.searches.drafts() == []
     copy.mark(folder / "cat/2.jpg")
     assert [each.id for each in photos.searches.drafts()] == [copy.keep()]
+
+
+def test_two_openers_who_both_save_lose_no_mark(cats, photos, folder):
+    first, second = photos.saved("cats"), photos.saved("cats")
+    first.mark(folder / "cat/2.jpg")
+    first.save("cats")
+    for name in ("cat/3.jpg", "coffee/1.jpg"):
+        second.mark(folder / name)
+        second.save("cats")
+    assert len(photos.saved("cats").relevant) == 4
+
+
+def test_imported_marks_attach_to_retagged_and_later_pictures(cats, photos, tmp_path):
+    put(tmp_path / "other/a.jpg", with_comment(photo("cat", 1)))
+    other = cbir.Collection(tmp_path / "other")
+    other.update()
+    search = other.searches.from_file(photos.searches.to_file("cats"))
+    put(other.root / "b.jpg", photo("rocket", 0))
+    other.update()
+    assert names(other, search.relevant + search.irrelevant) == ["a.jpg", "b.jpg"]
+
+
+def test_a_filter_follows_its_folder(photos, folder):
+    photos.search(photo("cat", 9), where=cbir.Filter(folder="cat")).save("cats")
+    (folder / "pets").mkdir()
+    (folder / "cat").rename(folder / "pets/kittens")
+    photos.update()
+    assert photos.saved("cats").query.where.folder == "pets/kittens"
+    assert len(photos.saved("cats").results()) == 4

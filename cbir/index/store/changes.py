@@ -19,6 +19,7 @@ _TABLES = {
     "found": "(path BLOB PRIMARY KEY, stamp TEXT) WITHOUT ROWID",
     "pending": "(path BLOB, stamp TEXT)",
     "vanished": "(path BLOB PRIMARY KEY, content INTEGER) WITHOUT ROWID",
+    "moves": "(origin BLOB PRIMARY KEY, path BLOB) WITHOUT ROWID",
 }
 _PAGE = 1000
 
@@ -69,7 +70,24 @@ def link(sql: Connection, entry: Entry, content: int) -> Change:
         return "added"
     sql.execute("DELETE FROM vanished WHERE path = ?", (origin,))
     sql.execute("DELETE FROM files WHERE path = ?", (origin,))
+    sql.execute("INSERT INTO moves VALUES (?, ?)", (origin, entry.path))
     return "moved"
+
+
+def renamed_folder(sql: Connection, folder: bytes) -> bytes:
+    """Where a folder is now: where its files went, if none is left in it."""
+    below = _below(folder)
+    if one(sql, "SELECT 1 FROM files WHERE path > ? AND path < ?", *below):
+        return folder
+    for origin, path in sql.execute("SELECT * FROM moves WHERE origin > ? AND origin < ?", below):
+        if path.endswith(origin[len(folder) :]):
+            return path.removesuffix(origin[len(folder) :])
+    return folder
+
+
+def _below(folder: bytes) -> tuple[bytes, bytes]:
+    # "0" is the byte after "/".
+    return folder + b"/", folder + b"0"
 
 
 def skip(sql: Connection, path: bytes, stamp: str | None, reason: str) -> None:
@@ -94,10 +112,9 @@ def forget_old_skips(sql: Connection) -> None:
 
 def keep(sql: Connection, path: bytes) -> int:
     """Spare and count the vanished files at or below a path."""
-    # "0" is the byte after "/".
     return sql.execute(
         "DELETE FROM vanished WHERE path = ? OR (path > ? AND path < ?)",
-        (path, path + b"/", path + b"0"),
+        (path, *_below(path)),
     ).rowcount
 
 

@@ -52,12 +52,12 @@ def find(sql: Connection, digest: bytes) -> int | None:
     return one(sql, "SELECT id FROM contents WHERE digest = ?", digest)
 
 
-def same_picture(sql: Connection, content: Content) -> list[int]:
+def same_picture(sql: Connection, digest: bytes, pixel_hash: bytes) -> list[int]:
     """The contents with these bytes or, failing that, these pixels."""
     rows = sql.execute(
         "SELECT id FROM contents WHERE digest = ?1 OR pixel_hash = ?2"
         " ORDER BY digest != ?1, digest",
-        (content.digest, content.pixel_hash),
+        (digest, pixel_hash),
     )
     return [number for (number,) in rows]
 

@@ -4,7 +4,7 @@ import json
 import sqlite3
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +24,13 @@ class Database:
         self.directory = directory
         self.file = directory / FILE_NAME
         self._idle: list[Connection] = []
+        self._inode: int | None = None
         weakref.finalize(self, _close_all, self._idle)
         with self.read() as sql:
             version = self._version(sql)
         if version < len(MIGRATIONS):
             self._migrate()
+        self._inode = self._current_inode()
 
     def close(self) -> None:
         _close_all(self._idle)
@@ -36,6 +38,9 @@ class Database:
     @contextmanager
     def connection(self) -> Iterator[Connection]:
         """Lend a connection, and turn SQLite's errors into ones that a user can act on."""
+        # SQLite would go on writing to a deleted file, and the work would be lost.
+        if self._inode is not None and self._inode != self._current_inode():
+            raise CbirError(f"The index {self.file} has been deleted or replaced. Open it again.")
         try:
             try:
                 sql = self._idle.pop()
@@ -60,6 +65,21 @@ class Database:
     def write(self) -> Iterator[Connection]:
         with self.connection() as sql, transaction(sql):
             yield sql
+
+    def copy_to(self, directory: Path) -> None:
+        directory.mkdir(0o700, parents=True, exist_ok=True)
+        unfinished = directory / "copy"
+        with self.connection() as sql, closing(sqlite3.connect(unfinished)) as copy:
+            sql.backup(copy)
+            with copy:
+                copy.execute("DELETE FROM settings WHERE key IN ('root', 'former roots', 'id')")
+        unfinished.replace(directory / FILE_NAME)
+
+    def _current_inode(self) -> int | None:
+        try:
+            return self.file.stat().st_ino
+        except OSError:
+            return None
 
     def _connect(self) -> Connection:
         sql = sqlite3.connect(

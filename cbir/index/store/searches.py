@@ -1,9 +1,10 @@
 """Saved searches and drafts. Marks are a log of steps, so no writer overwrites another."""
 
 import json
+import os
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
@@ -114,6 +115,14 @@ def drop_last_step(sql: Connection, key: str) -> None:
 def set_query(sql: Connection, key: str, query: dict[str, Any]) -> None:
     sql.execute("UPDATE searches SET query = ? WHERE id = ?", (json.dumps(query), key))
     _touch(sql, key)
+
+
+def follow_folders(sql: Connection, renamed: Callable[[bytes], bytes]) -> None:
+    """Point each filter on a sub-folder at that folder's present name."""
+    for record in _records(sql, "WHERE json_extract(query, '$.where.folder') IS NOT NULL"):
+        where = record.query["where"]
+        if (folder := os.fsdecode(renamed(os.fsencode(where["folder"])))) != where["folder"]:
+            set_query(sql, record.id, record.query | {"where": where | {"folder": folder}})
 
 
 def set_seen(sql: Connection, key: str, seen: int) -> None:
