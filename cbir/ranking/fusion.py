@@ -11,14 +11,12 @@ from cbir.ranking import emd
 
 SHORTLIST = 100
 # The regions' say, with the learner's at 1.
-_SAY = 0.7
+_SAY = 0.5
 # These keep their places: resizing changes a copy's patterns, and it must still come first.
 _SETTLED = 5
 # Shares of the shortlist that stand for what is wanted, and for what is not.
 _HEAD, _TAIL = 0.12, 0.6
-# The example counts as this many pictures of the head.
-_EXAMPLE_WEIGHT = 3
-_TAIL_WEIGHT = 0.8
+_TAIL_WEIGHT = 0.7
 # The learner knows colour and edges already; the patterns are new to it.
 _LOOK_WEIGHT = 0.55
 _WHITENING_FLOOR = 0.02
@@ -41,8 +39,7 @@ def fuse(
     own = np.min([emd.distances(example, bags) for example in examples], 0)
     between, others = emd.relaxed_distances(bags), 1 - np.eye(count)
     head, tail = slice(round(_HEAD * count)), slice(-round(_TAIL * count), None)
-    wanted = _EXAMPLE_WEIGHT * own + between[head].sum(0)
-    wanted /= _EXAMPLE_WEIGHT + others[head].sum(0)
+    wanted = (own + between[head].sum(0)) / (1 + others[head].sum(0))
     unwanted = between[tail].sum(0) / others[tail].sum(0)
     nearness = _TAIL_WEIGHT * unwanted - wanted
     # The first picture is often the example itself, which would set both scales.
