@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +18,6 @@ from cbir.index.store.database import set_setting, setting
 from cbir.search import searchable
 
 _CORRECTIONS = "corrections"
-_BLANK = Content(b"", b"", 0, 0, "", None, b"", {})
 
 
 class Pictures:
@@ -102,9 +100,7 @@ class Pictures:
             labels: dict[int, str] = {}
             for key, given in setting(sql, _CORRECTIONS, {}).items():
                 if label := next((each for each in reversed(given) if each in classes), None):
-                    numbers = contents.same_picture(
-                        sql, replace(_BLANK, pixel_hash=bytes.fromhex(key))
-                    )
+                    numbers = contents.same_picture(sql, b"", bytes.fromhex(key))
                     labels |= dict.fromkeys(self._rows_of(numbers), label)
         return labels
 
@@ -123,7 +119,7 @@ class Pictures:
         if isinstance(outcome, CbirError):
             return str(outcome)
         with self._index.database.read() as sql:
-            copies = self._rows_of(contents.same_picture(sql, outcome))
+            copies = self._rows_of(contents.same_picture(sql, outcome.digest, outcome.pixel_hash))
         return copies[0] if copies else self._catalog.encode([outcome], self.layout)[0]
 
     def _rows_of(self, numbers: Sequence[int]) -> list[int]:
