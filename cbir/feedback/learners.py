@@ -12,8 +12,8 @@ from cbir.feedback.mix import fixed_mix, learn_mix
 from cbir.feedback.process import UNDECIDED, Process, fit
 from cbir.svm.classifiers import CLASSIFIERS
 
-# Odds of a slip that make a mark worth a second look.
-DOUBTED_ODDS = 0.35
+# A mark is worth a second look if the others score it this far on its wrong side.
+DOUBTED_BEYOND = 0.6
 
 Scorer = Callable[[Items], np.ndarray]
 Pinned = Mapping[str, float] | None
@@ -37,8 +37,8 @@ class Belief:
 
     def doubts(self) -> np.ndarray:
         """Indices of the marks that the other marks contradict, worst first."""
-        odds = self.process.slip_odds
-        return np.argsort(-odds, kind="stable")[: np.sum(odds > DOUBTED_ODDS)]
+        against = self.process.contradiction
+        return np.argsort(-against, kind="stable")[: np.sum(against > DOUBTED_BEYOND)]
 
 
 def lssvm(evidence: Evidence, pinned: Pinned = None) -> Belief:

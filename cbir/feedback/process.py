@@ -20,6 +20,8 @@ BACKGROUND_RIDGE = 5.0
 # The held-out score at which a picture is as likely wanted as not. It is below zero because
 # scores shrink toward the default answer.
 UNDECIDED = -0.4
+# Halfway between the held-out scores of plainly relevant and plainly irrelevant pictures.
+MIDDLE = -0.2
 # Log-odds of being wanted, for each unit of held-out score.
 SLOPE = 4.5
 # The odds that a mark is a slip, before looking at the others.
@@ -55,8 +57,8 @@ class Process:
     prior: Prior
     support: np.ndarray
     solution: Solution
-    # For each mark, the odds that it is a slip, judged by all the others.
-    slip_odds: np.ndarray
+    # For each mark, how far on its wrong side the others would score it.
+    contradiction: np.ndarray
 
     def score(self, items: Items) -> np.ndarray:
         scores = self.prior(items)
@@ -85,8 +87,8 @@ def fit(evidence: Evidence, mix: Mapping[str, float]) -> Process:
 
     held_out = expected + solve(gram, surprise, ridge, bias=0.0).leave_one_out()
     log_odds = (SLOPE * (held_out - UNDECIDED)).clip(-20, 20)
-    slip_odds = SLIP_ODDS * np.exp(-evidence.labels * log_odds[marks])
-    ridge[marks] += slip_odds
+    ridge[marks] += SLIP_ODDS * np.exp(-evidence.labels * log_odds[marks])
     ridge[background] /= expit(-log_odds[background])
     solution = solve(gram, surprise, ridge, bias=0.0)
-    return Process(kernel, prior, train.vectors, solution, slip_odds)
+    contradiction = evidence.labels * (MIDDLE - held_out[marks])
+    return Process(kernel, prior, train.vectors, solution, contradiction)
