@@ -14,10 +14,11 @@ from cbir.engine import filters, pictures, spaces
 from cbir.engine.hits import Hit, Hits, as_hits, content_of, hits_at
 from cbir.engine.journal import Journal
 from cbir.engine.lesson import ANSWERS, Lesson, Taught, replay
+from cbir.engine.matches import Tally, matching, tally
 from cbir.engine.pictures import Member
 from cbir.engine.query import Query, check_choice
 from cbir.engine.questions import questions
-from cbir.engine.round import Ranked, Round
+from cbir.engine.round import Round
 from cbir.engine.spot_check import SpotCheck
 from cbir.errors import CbirError
 from cbir.index.catalog import Catalog
@@ -58,9 +59,8 @@ class Search:
         """The best k pictures that are neither marked nor an example, best first."""
         with self._lock, one_blas_thread():
             current = self._current()
-            needed = min(pictures.count_of(k), len(current.catalog.listing)) + len(
-                current.lesson.hidden
-            )
+            k = min(pictures.count_of(k), len(current.catalog.listing))
+            needed = k + len(current.lesson.hidden)
             rows, scores = current.top(needed)
             positions, scores = current.paths_of((rows[:needed], scores[:needed]))
             return hits_at(current.catalog, positions[:k], scores[:k])
@@ -81,18 +81,20 @@ class Search:
         check_choice("order", order, ("score", "date"))
         with self._lock, one_blas_thread():
             current = self._current()
-            catalog, (positions, scores) = current.catalog, _matching(current)
+            catalog, (positions, scores) = current.catalog, matching(current)
             if order == "date":
                 taken = catalog.facts["taken"][catalog.listing.rows[positions]]
                 by_date = np.lexsort((taken, taken == b""))
                 positions, scores = positions[by_date], scores[by_date]
             return hits_at(catalog, positions, scores)
 
-    def match_contents(self) -> np.ndarray:
-        """The `Hit.content` of each match: far quicker than `matches` when there are thousands."""
+    def tally(self, k: int) -> Tally:
+        """Which of the first k results match, and how many matches there are.
+
+        Where thousands match in a large collection, this estimates their number and stays quick.
+        """
         with self._lock, one_blas_thread():
-            current = self._current()
-            return current.catalog.numbers[current.catalog.listing.rows[_matching(current)[0]]]
+            return tally(self._current(), pictures.count_of(k))
 
     def new_matches(self) -> Hits:
         """The matches indexed since this saved search was last opened."""
@@ -342,14 +344,6 @@ def _relative_to_root(index: Index, query: Query) -> Query:
             if name == b"." or range(len(listing))[listing.below(name)]:
                 return replace(query, where=replace(query.where, folder=os.fsdecode(name)))
     raise CbirError(f"{index.root} has no sub-folder {folder} with pictures. Check its name.")
-
-
-def _matching(current: Round) -> Ranked:
-    lesson = current.lesson
-    sure = np.setdiff1d(lesson.rows("example", "source", "relevant"), lesson.rows("irrelevant"))
-    likely, scores = current.best_open(current.cut)
-    scores = np.concatenate([np.full(len(sure), scores.max(initial=1)), scores])
-    return current.paths_of((np.concatenate([sure, likely]), scores), with_hidden=True)
 
 
 def _too_many_marks() -> CbirError:

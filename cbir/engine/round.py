@@ -7,7 +7,6 @@ import numpy as np
 from cbir.engine import spaces
 from cbir.engine.lesson import ANSWERS, Lesson
 from cbir.engine.query import NO_LEARNER, Method, Query
-from cbir.feedback.cutoff import cutoff
 from cbir.feedback.evidence import BACKGROUND, Evidence
 from cbir.feedback.learners import LEARNERS, Belief
 from cbir.ranking import citation, emd, fusion, parts
@@ -87,15 +86,9 @@ class Round:
         rows, scores = self.open_rows(self.top(count + len(self._settled)))
         return rows[:count], scores[:count]
 
-    @cached_property
-    def cut(self) -> int:
-        """How many of the open rows are believed to match."""
-        for count in (0, len(self.candidates)):
-            _, scores = self.open_rows(self.learned(count))
-            cut = cutoff(self.belief, self.evidence, scores, self.query.strictness)
-            if cut < len(scores) / 2:
-                break
-        return cut
+    def score_behind(self, rows: np.ndarray) -> np.ndarray:
+        """The scores of rows that are not in the head."""
+        return self._with_part(rows, self.space.score(self.belief, rows))
 
     def paths_of(self, ranked: Ranked, *, with_hidden: bool = False) -> Ranked:
         """The positions that may be listed for these rows, with their scores."""
@@ -149,7 +142,7 @@ class Round:
     def _everything(self) -> Ranked:
         rows, scores = self._head
         rest = np.setdiff1d(self.candidates, rows, assume_unique=True)
-        rest, behind = _ordered(rest, self._with_part(rest, self.space.score(self.belief, rest)))
+        rest, behind = _ordered(rest, self.score_behind(rest))
         return np.concatenate([rows, rest]), np.concatenate([scores, behind.clip(max=scores[-1])])
 
     def _fused(self, ranked: Ranked) -> Ranked:

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from cbir.engine.hits import Hits, hits_at
+from cbir.engine.matches import cut
 from cbir.engine.pictures import Member, as_list
 from cbir.engine.questions import seed_of
 from cbir.engine.round import Round
@@ -22,7 +23,7 @@ class SpotCheck:
 
     def __init__(self, current: Round, size: int) -> None:
         rows, self._scores = current.best_open(len(current.candidates))
-        self._cut = current.cut
+        self._cut = cut(current)
         confirmed = current.lesson.rows("example", "relevant")
         self._confirmed = int(np.isin(confirmed, current.candidates).sum())
         self._ranks = spotcheck.draw(

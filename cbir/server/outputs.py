@@ -40,6 +40,7 @@ class Results(BaseModel):
     pictures: list[Result]
     more: bool
     matches: int = Field(description="How many matches there are, marked ones included.")
+    estimated: bool = Field(description="That number is from a sample, as there are thousands.")
 
 
 class Matches(Pictures):

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from folders import names, photo, put
 
 import cbir
 from cbir.engine import spaces
 from cbir.index import cache
+from folders import names, photo, put
 
 
 @pytest.fixture
@@ -64,3 +64,19 @@ def test_a_few_new_pictures_are_appended_and_many_cause_a_refit(photos, folder, 
     put(folder / "newer.jpg", photo("cat", 10))
     photos.update()
     assert fits
+
+
+def test_the_tally_agrees_with_the_matches(sample, shortlisting, monkeypatch):
+    def both():
+        search = taught(sample, strictness=-1)
+        return search.tally(3), {hit.content for hit in search.matches()}, search.results(3)
+
+    tally, matches, _ = both()
+    assert (tally.contents, tally.total, tally.is_estimate) == (matches, len(matches), False)
+    shortlisting()
+    monkeypatch.setattr(spaces, "SHORTLIST", 9)
+    tally, matches, shown = both()
+    assert tally.is_estimate
+    assert {hit.content for hit in shown} <= tally.contents <= matches
+    # The sample is the whole collection here.
+    assert tally.total == len(matches)

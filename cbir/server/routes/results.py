@@ -34,17 +34,18 @@ def get_results(
     end = offset + limit
     with kept.lock:
         groups = _groups(kept, end + 1, fold)
-        matches = kept.search.match_contents()
-    matching = set(matches.tolist())
+        tally = kept.search.tally(sum(map(len, groups)))
     page = [
         outputs.Result(
             **dict(outputs.picture(kept.photos, first)),
-            match=first.content in matching,
+            match=first.content in tally.contents,
             copies=outputs.pictures(kept.photos, copies),
         )
         for first, *copies in groups[offset:end]
     ]
-    return outputs.Results(pictures=page, more=len(groups) > end, matches=len(matches))
+    return outputs.Results(
+        pictures=page, more=len(groups) > end, matches=tally.total, estimated=tally.is_estimate
+    )
 
 
 def _groups(kept: Kept, count: int, fold: bool) -> list[list[Hit]]:

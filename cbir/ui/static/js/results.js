@@ -11,6 +11,9 @@ const PAGE = 60;
 const LARGEST_PAGE = 2000;
 const STRICTNESS_STEP = 0.25;
 
+const matchCount = ({ matches, estimated }) =>
+  estimated ? `About ${number(Number(matches.toPrecision(2)))} matches` : count(matches, "match", "matches");
+
 export class Results {
   // "results", "matches" or "new".
   tab = "results";
@@ -39,7 +42,7 @@ export class Results {
       each.tag = each.copies?.length && count(each.copies.length + 1, "copy", "copies");
     }
     const end = offset + pictures.length;
-    return { pictures, end, version, more: page.more ?? end < page.total, matches: page.matches ?? (all || page).total };
+    return { pictures, end, version, more: page.more ?? end < page.total, matches: page.matches ?? (all || page).total, estimated: page.estimated };
   }
 
   draw(page) {
@@ -65,7 +68,7 @@ export class Results {
     for (const each of [this.above, this.below]) each.hidden = !each.firstChild;
     const goesOn = page.more && this.below.hidden;
     const where = goesOn ? "more follow" : this.above.hidden ? "none among these" : "they end here";
-    this.verdict.textContent = `${count(page.matches, "match", "matches")}: ${where}`;
+    this.verdict.textContent = `${matchCount(page)}: ${where}`;
     this.more.hidden = !page.more;
     this.last = page;
   }
@@ -89,11 +92,11 @@ export class Results {
     [...this.element.querySelectorAll(".button, select")].find((each) => focused && each.ariaLabel === focused)?.focus();
   }
 
-  heading({ matches }) {
+  heading(page) {
     const { search } = this;
     const tab = (name, label) =>
       button(label, () => Object.assign(this, { tab: name }).redraw(), { kind: "quiet tab", "aria-pressed": `${this.tab === name}` });
-    const tabs = h(".row.tabs", tab("results", "Results"), tab("matches", count(matches, "match", "matches")));
+    const tabs = h(".row.tabs", tab("results", "Results"), tab("matches", matchCount(page)));
     // Only a saved search has a last visit to compare with.
     if (search.state.name) {
       get(`${search.route}/matches`, { new: true, limit: 0 }).then(({ total }) => {
