@@ -52,8 +52,8 @@ def collection() -> Collection:
 def plain(text: object) -> str:
     """Markdown that shows exactly this text."""
     escaped = re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", printable(text))
-    # Links, emoji and arrows are found after escapes are read. A word joiner hides them.
-    return re.sub(r"\\[.:@<>=~-]", "\\g<0>\u2060", escaped)
+    # Links, emoji and arrows are found after escapes are read. Word joiners hide them.
+    return re.sub(r"\\[.:@<>=~-]", "\u2060\\g<0>\u2060", escaped)
 
 
 def show_error(error: Exception) -> None:

@@ -41,4 +41,5 @@ export async function openFolder() {
       h("ul.list", others.map((each) => h("li", h("span.grow", each), button("Open", () => open(each))))),
     ],
   ]);
+  input.select();
 }

@@ -1,4 +1,4 @@
-// Marks show at once, and reach the server in order behind the user's back.
+// Marks show at once, and reach the server in order, in the background.
 
 import { send, url } from "./api.js";
 import { toast } from "./dialogs.js";
@@ -58,6 +58,8 @@ export class Marks {
 export class SearchMarks extends Marks {
   // Counts changes, so that others can tell whether a ranking is out of date.
   version = 0;
+  // Steps taken in this tab, less those undone.
+  depth = 0;
   canUndo = false;
 
   constructor(searchId, changed, signal) {
@@ -71,6 +73,7 @@ export class SearchMarks extends Marks {
   record(step) {
     this.unsent.push(step);
     this.version += 1;
+    this.depth += 1;
     this.canUndo = true;
     this.store();
     this.flush();
@@ -86,7 +89,8 @@ export class SearchMarks extends Marks {
   }
 
   flush() {
-    return (this.sending ??= this.drain().finally(() => (this.sending = null)));
+    if (this.unsent.length) this.sending ??= this.drain();
+    return this.sending;
   }
 
   async drain() {
@@ -109,12 +113,14 @@ export class SearchMarks extends Marks {
       if (standing?.missing.length) toast("That picture is no longer in the collection.");
       if (standing) this.adopt(standing);
     }
+    this.sending = null;
   }
 
   async undo() {
     await this.flush();
     const standing = await send("POST", this.route("undo"));
     this.version += 1;
+    this.depth -= 1;
     this.adopt(standing);
   }
 

@@ -25,7 +25,7 @@ export function modelOffer() {
     element.remove();
   }
   function choice(model) {
-    const control = button(model.title, add(model), { kind: "tall" });
+    const control = button(model.title, add(model), { kind: "tall", "aria-label": facts(model.title, cost(model)) });
     control.append(h("span.faint.small", cost(model)));
     return control;
   }

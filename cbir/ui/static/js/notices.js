@@ -2,69 +2,62 @@
 
 import { confirm, toast } from "./dialogs.js";
 import { button, fill, h } from "./dom.js";
-import { showSkipped } from "./skipped.js";
 import { isRunning, onStatus, startUpdate, status, stopUpdate } from "./status.js";
 import { bytes, count, duration, facts, number } from "./words.js";
 
-// A rescan that ends sooner is not worth moving the pictures for.
+// A rescan that ends sooner is not worth a notice.
 const QUIET_MILLISECONDS = 1500;
 
 export function notices(signal) {
-  const element = h(".stack", { hidden: true });
+  const warning = h("div", { hidden: true });
   const [text, bar] = [h("span.grow"), h("progress", { "aria-label": "Indexing" })];
-  const progress = h(".card.row.offer", { role: "status" }, text, bar, button("Stop", stopUpdate));
-  let shown, began, wasAnnounced;
+  // It floats, so that the pictures do not move under the pointer when it comes and goes.
+  const progress = h(".card.row.offer.progress", { hidden: true }, text, bar, button("Stop", stopUpdate));
+  let shown, began;
 
   function draw() {
     const { update } = status;
     if (isRunning()) {
       began ??= performance.now();
-      if (!update.model && status.is_indexed && performance.now() - began < QUIET_MILLISECONDS) return;
+      progress.hidden = !update.model && status.is_indexed && performance.now() - began < QUIET_MILLISECONDS;
       text.textContent = describe(update);
       if (update.total) bar.value = update.done / update.total;
       else bar.removeAttribute("value");
-      return put("progress", () => progress);
+    } else {
+      if (began != null && update.report) announce(update);
+      [began, progress.hidden] = [null, true];
     }
-    if (began != null && update.report) wasAnnounced = announce(update);
-    began = null;
-    put(JSON.stringify([update.number, update.phase, status.is_present]), () => trouble() || (wasAnnounced && skipped()));
-  }
-
-  function put(key, make) {
-    if (key !== shown) element.hidden = !fill(element, make()).firstChild;
-    shown = key;
+    const state = JSON.stringify([update.number, update.phase, status.is_present]);
+    if (state !== shown) warning.hidden = !fill(warning, trouble()).firstChild;
+    shown = state;
   }
 
   onStatus("progress", draw, signal);
   draw();
-  return element;
+  return [warning, progress];
 }
 
 function describe({ phase, stage, done, total, seconds_left: left }) {
   if (phase === "stopping") return "Stopping. The finished work is kept.";
   const amount = /^Download/.test(stage) ? bytes : number;
   return facts(
-    stage || "Starting",
+    stage || "Getting ready",
     total ? `${amount(done)} of ${amount(total)}` : done && number(done),
     left && `about ${duration(left)} left`,
   );
 }
 
-/** Say what an update changed, and whether it added anything. */
 function announce({ report, model }) {
   const news = facts(
     model && "The model now takes part in every search",
     report.added && count(report.added, "new picture"),
+    report.added && report.skipped && `${number(report.skipped)} skipped`,
     report.removed && `${number(report.removed)} no longer in the folder`,
   );
   if (news) toast(news);
-  return report.added > 0;
 }
 
 const notice = (text, ...actions) => h(".card.row.offer.warning", { role: "status" }, h("p.grow", text), actions);
-
-const skipped = () =>
-  status.skipped && notice(`${count(status.skipped, "file")} could not be indexed.`, button("See why", showSkipped));
 
 function trouble() {
   const { update } = status;

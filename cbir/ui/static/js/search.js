@@ -8,6 +8,7 @@ import { paintMarks } from "./grid.js";
 import { listenForShortcuts } from "./keys.js";
 import { SearchMarks } from "./marks.js";
 import { Results } from "./results.js";
+import { onStatus } from "./status.js";
 import { toolbar } from "./toolbar.js";
 import { view } from "./viewer.js";
 
@@ -18,8 +19,8 @@ class OpenSearch {
   // The server's description of the search, as of the last ranking.
   state;
   questions = [];
-  // The version of the marks that the questions were chosen with.
-  askedAt = 0;
+  // The depth of the marks that the ranking has seen.
+  rankedAt = 0;
   #ticket = 0;
 
   constructor(element, id, choices, signal) {
@@ -46,7 +47,7 @@ class OpenSearch {
     return busy(this.element, async () => {
       const ticket = ++this.#ticket;
       await this.marks.flush();
-      const version = this.marks.version;
+      const { version, depth } = this.marks;
       const [state, { pictures: questions }, results] = await Promise.all([
         get(this.route),
         get(`${this.route}/suggest`, { limit: QUESTIONS }),
@@ -58,7 +59,7 @@ class OpenSearch {
         const ids = (pictures) => pictures.map((each) => each.id);
         this.marks.adopt({ ...state, relevant: ids(state.relevant), irrelevant: ids(state.irrelevant) });
       }
-      Object.assign(this, { state, questions, askedAt: version });
+      Object.assign(this, { state, questions, rankedAt: depth });
       this.draw(results);
     });
   }
@@ -89,11 +90,8 @@ class OpenSearch {
 
   /** A mark that the ranking has not seen yet is just taken off its tile. */
   async undo() {
-    await this.marks.flush();
-    const marked = () => this.element.querySelectorAll(".tile[data-mark]").length;
-    const wasInView = this.marks.version !== this.askedAt && marked() > 0;
     await this.marks.undo();
-    if (!wasInView) await this.refine();
+    if (this.marks.depth < this.rankedAt) await this.refine();
   }
 }
 
@@ -110,4 +108,5 @@ export async function showSearch(element, id, choices, signal) {
     fill(element, h(".empty.stack", h("p", { role: "alert" }, error.message), h(".row.centre", actions)));
   }
   listenForShortcuts(search);
+  onStatus("contents", () => search.paint(), signal);
 }

@@ -6,23 +6,27 @@ import { busy, button, filePicker, fill, h, scrollToTop } from "./dom.js";
 import { openFolder } from "./folders.js";
 import { grid } from "./grid.js";
 import { modelOffer } from "./models.js";
-import { hasWords, isRunning, onStatus, status } from "./status.js";
+import { showSkipped } from "./skipped.js";
+import { hasWords, isAddingModel, isRunning, onStatus, status } from "./status.js";
 import { draftCard, savedCard } from "./stored.js";
 import { view } from "./viewer.js";
-import { count } from "./words.js";
+import { count, number } from "./words.js";
 import { wordsBox } from "./wordsbox.js";
 
+const GALLERY = 72;
 const EARLIER = 4;
 let seed = 0;
 
 export async function showStart(element, signal) {
   const [top, earlier, gallery] = [h(".stack"), h("section.stack", { hidden: true }), h("div")];
+  let wasIndexed = status.is_indexed;
 
   function drawTop() {
     const heading = h(
       ".heading",
       h("h1", status.name),
       h("span.faint", count(status.pictures, "picture")),
+      status.skipped && button(`${number(status.skipped)} skipped`, showSkipped, { kind: "quiet small", title: "See why" }),
       h(
         ".row",
         hasWords() && wordsBox("", "Search by words", (text) => text && startSearch({ text })),
@@ -30,11 +34,11 @@ export async function showStart(element, signal) {
         !status.is_shared && button("Open a folder", openFolder, { icon: "folder" }),
       ),
     );
-    fill(top, heading, modelOffer());
+    fill(top, heading, modelOffer()).classList.toggle("adding", isAddingModel());
   }
 
   async function drawGallery() {
-    const pictures = await sized((await get("/api/gallery", { seed, limit: 72 })).pictures);
+    const pictures = await sized((await get("/api/gallery", { seed, limit: GALLERY })).pictures);
     const pick = (picture) => busy(element, () => searchFrom(picture));
     const none = isRunning()
       ? "The pictures will show here once they are indexed."
@@ -61,12 +65,14 @@ export async function showStart(element, signal) {
   function follow() {
     drawTop();
     drawEarlier(true);
-    // Pictures do not change under the pointer, unless there were none.
-    if (!gallery.querySelector(".tile")) drawGallery();
+    // Pictures do not change under the pointer, except at the end of the first indexing.
+    if (!gallery.querySelector(".tile") || !wasIndexed) drawGallery();
+    wasIndexed = status.is_indexed;
   }
 
   drawTop();
   onStatus("contents", follow, signal);
+  onStatus("progress", () => top.classList.toggle("adding", isAddingModel()), signal);
   await Promise.all([drawGallery(), drawEarlier(false)]);
   if (signal.aborted) return;
   const heading = h(

@@ -1,6 +1,7 @@
 // The collection's status, kept current while it is being indexed.
 
 import { get, post, remove } from "./api.js";
+import { toast } from "./dialogs.js";
 
 const BUSY_PAUSE = 400;
 const IDLE_PAUSE = 3000;
@@ -13,6 +14,8 @@ export let status;
 export let models;
 
 export const isRunning = () => ["running", "stopping"].includes(status.update.phase);
+
+export const isAddingModel = () => isRunning() && Boolean(status.update.model);
 
 export const hasWords = () => models.some((each) => each.has_text && each.state === "added");
 
@@ -30,7 +33,11 @@ export async function reloadStatus() {
   }
 }
 
+/** A plain rescan may be running unasked, so any other request waits for its end. */
 export async function startUpdate(options = {}) {
+  const mustWait = () => Object.values(options).some(Boolean) && isRunning() && !status.update.model;
+  if (mustWait()) toast("That starts as soon as this scan has finished.");
+  while (mustWait()) await new Promise((resolve) => changes.addEventListener("progress", resolve, { once: true }));
   took(await post("/api/update", options));
   wake();
 }

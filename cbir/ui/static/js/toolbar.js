@@ -19,11 +19,12 @@ export function toolbar(search) {
   const review = button("Review the marks", () => showReview(search), { kind: "quiet count", title: "Review the marks" });
   // Every press counts, so this button is never busy.
   const undo = button("Undo", null, { kind: "quiet", icon: "undo", title: "Undo (Z)", onclick: () => search.undo() });
+  const words = wordsBox(state.options.text, "Add words", (text) => search.adjust({ text }));
   const element = h(
     ".toolbar",
     quiet("Start over", "back", () => go()),
     title,
-    hasWords() && wordsBox(state.options.text, "Add words", (text) => search.adjust({ text })),
+    words,
     h(".grow"),
     quiet(filters ? `Filter (${filters})` : "Filter", "filter", showFilters, filters ? "on" : ""),
     quiet("Save", "save", showSave),
@@ -39,6 +40,7 @@ export function toolbar(search) {
     const [right, wrong] = ["relevant", "irrelevant"].map((role) => number(marks.ids(role).length));
     review.firstChild.textContent = `${right} right · ${wrong} wrong`;
     review.ariaLabel = `Review the marks: ${right} right, ${wrong} wrong`;
+    words.hidden = !hasWords();
     undo.disabled = !marks.canUndo;
     title.textContent = search.state.name ?? "";
   };
