@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,6 @@ class Search:
         self._index, self._journal = index, journal
         self._lock = threading.RLock()
         self._round: Round | None = None
-        self._steps = journal.steps
         # What was shown before an update can still be marked after it.
         self._earlier: Catalog | None = None
 
@@ -192,7 +192,9 @@ class Search:
             query = self._journal.query.adjusted(**options)
             if query.where.folder != self._journal.query.where.folder:
                 query = _relative_to_root(self._index, query)
-            self._round = self._round_for(query)
+            adjusted = self._round_for(query)
+            adjusted.get_space()  # Refuses what this index cannot do.
+            self._round = adjusted
             self._journal.set_query(query)
 
     # What it has been told
@@ -277,13 +279,12 @@ class Search:
         if last is None or last.catalog is not catalog or last.query != query:
             if last and last.catalog is not catalog:
                 self._earlier = last.catalog
-            space = spaces.space_for(catalog, query)
+            space: Callable[[], spaces.Space] = cache(partial(spaces.space_for, catalog, query))
             allowed = filters.allowed(query.where, catalog) if query.where else None
-        elif steps is self._steps:
+        elif steps is last.lesson.steps:
             return last
         else:
-            space, allowed = last.space, last.allowed
-        self._steps = steps
+            space, allowed = last.get_space, last.allowed
         return Round(query, Lesson(catalog, steps), space, allowed)
 
     def _mark(self, lesson: Lesson, member: Member, role: Role) -> Mark | None:

@@ -43,7 +43,7 @@ def replay(steps: Iterable[Step]) -> list[list[Mark]]:
 
 class Lesson:
     def __init__(self, catalog: Catalog, steps: Sequence[Step]) -> None:
-        self.catalog = catalog
+        self.catalog, self.steps = catalog, steps
         self.taught = [self._place(marks) for marks in replay(steps)]
 
     def having(self, *roles: str) -> list[Taught]:

@@ -1,5 +1,6 @@
 """One round: the ranking that follows from a query and a lesson. It never changes."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -31,9 +32,13 @@ class Round:
     """Ranks rows, examples and marked ones included. `allowed` says which paths may be listed."""
 
     def __init__(
-        self, query: Query, lesson: Lesson, space: spaces.Space, allowed: np.ndarray | None
+        self,
+        query: Query,
+        lesson: Lesson,
+        get_space: Callable[[], spaces.Space],
+        allowed: np.ndarray | None,
     ) -> None:
-        self.query, self.lesson, self.space, self.allowed = query, lesson, space, allowed
+        self.query, self.lesson, self.get_space, self.allowed = query, lesson, get_space, allowed
         self.catalog, self.method = lesson.catalog, query.method
         self.examples = lesson.having("example")
         self.answers = [] if self.method.learner == NO_LEARNER else lesson.having(*ANSWERS)
@@ -41,6 +46,11 @@ class Round:
         # These rankers compare regions, and bypass the learner until the first mark.
         self.is_by_regions = self.is_first and self.method.ranker in ("emd", "citation")
         self._by_regions: Ranked = (np.empty(0, np.intp), np.empty(0))
+
+    @property
+    def space(self) -> spaces.Space:
+        """Made on demand, so that marks stay in reach when a model they used has been dropped."""
+        return self.get_space()
 
     @cached_property
     def candidates(self) -> np.ndarray:

@@ -8,12 +8,12 @@ from xml.etree import ElementTree
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from folders import photo, put
 from hypothesis import given
 from hypothesis import strategies as st
 
 import cbir
 from cbir.text import printable, spreadsheet_cell
+from folders import photo, put
 
 KEYWORD = "cats & <dogs> ]]>"
 

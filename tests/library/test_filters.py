@@ -1,11 +1,11 @@
 from datetime import date
 
 import pytest
-from folders import edited, names, photo, put
-from images.makers import GOOD, exif, write_all
 
 import cbir
 from cbir.engine.filters import TYPES
+from folders import edited, names, photo, put
+from images.makers import GOOD, exif, write_all
 
 FILES = {
     "a/old.jpg": ((300, 200), "JPEG", "2018:12:31 23:59:59"),

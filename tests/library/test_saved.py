@@ -2,9 +2,9 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from folders import fill, names, photo, put, with_comment
 
 import cbir
+from folders import fill, names, photo, put, with_comment
 
 
 @pytest.fixture
@@ -153,3 +153,14 @@ def test_a_filter_follows_its_folder(photos, folder):
     photos.update()
     assert photos.saved("cats").query.where.folder == "pets/kittens"
     assert len(photos.saved("cats").results()) == 4
+
+
+def test_marks_stay_in_reach_when_a_search_cannot_run(cats, photos, monkeypatch):
+    def no_model(catalog, query):
+        raise cbir.CbirError("the model was dropped")
+
+    monkeypatch.setattr("cbir.engine.spaces.space_for", no_model)
+    search = photos.saved("cats")
+    assert (len(search.relevant), len(search.examples)) == (1, 2)
+    with pytest.raises(cbir.CbirError, match="dropped"):
+        search.results()

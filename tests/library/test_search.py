@@ -5,7 +5,6 @@ import shutil
 import numpy as np
 import ot
 import pytest
-from folders import edited, names, photo, put
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
@@ -15,6 +14,7 @@ from cbir.engine.query import RANKERS
 from cbir.feedback.learners import LEARNERS
 from cbir.feedback.selectors import SELECTORS
 from cbir.ranking import emd
+from folders import edited, names, photo, put
 
 METHODS = [
     *({"ranker": name} for name in RANKERS),
