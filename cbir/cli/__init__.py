@@ -73,6 +73,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
         top.parse_args(arguments)
         top.print_help()
         return 2
+    # POT imports each of these that is installed, which takes seconds. A library must leave
+    # that to its caller, who may want them.
+    for framework in ("PYTORCH", "JAX", "CUPY", "TENSORFLOW"):
+        os.environ.setdefault(f"POT_BACKEND_DISABLE_{framework}", "1")
     try:
         args = parser_for(arguments[0]).parse_intermixed_args(arguments[1:])
         args.run(args)
