@@ -97,8 +97,13 @@ def drop_model(workspace: Space, photos: Photos, name: str) -> None:
 
 
 @router.get("/subfolders")
-def list_subfolders(photos: Photos) -> list[str]:
-    return [printable(each.name) for each in desktop.folders_in(photos.root)]
+def list_subfolders(workspace: Space, photos: Photos) -> list[str]:
+    """Suggestions. A visitor is not told of folders that the index leaves out."""
+    names = [each.name for each in desktop.folders_in(photos.root)]
+    if workspace.is_shared:
+        seen = {hit.path.relative_to(photos.root).parts[0] for hit in photos.gallery(200)}
+        names = [name for name in names if name in seen]
+    return [printable(name) for name in names]
 
 
 @router.get("/folders")

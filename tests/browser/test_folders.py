@@ -215,6 +215,7 @@ def test_one_job_from_example_to_saved_search_new_photos_and_export(tab_on, tmp_
 
 
 def test_a_shared_page_offers_nothing_beyond_its_collection(new_tab, small, tmp_path):
+    put(small / "private" / "notes.txt", b"")
     with serving(small, "--token") as server:
         tab = new_tab(on=server)
         tab.page.goto(server.link)
@@ -232,3 +233,4 @@ def test_a_shared_page_offers_nothing_beyond_its_collection(new_tab, small, tmp_
             tab.client.delete("/ui/models/dinov2"),
         ]
         assert [each.status_code for each in refused] == [403] * 5
+        assert tab.client.get("/ui/subfolders").json() == ["cat", "coffee", "rocket"]

@@ -155,6 +155,7 @@ def test_options_filters_and_the_line(tab):
     tab.press("Apply")
     expect(tab.dialog.get_by_role("alert")).to_contain_text("is not a date")
     tab.dialog.get_by_label("Taken from").fill("")
+    expect(tab.dialog.locator("datalist option[value=rocket]")).to_be_attached()
     tab.dialog.get_by_label("Sub-folder").fill("rocket")
     tab.submit("Apply")
     assert {name.split("_")[0] for name in tab.names()} == {"rocket"}

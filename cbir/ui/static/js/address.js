@@ -1,6 +1,6 @@
 // The address bar names the open search, so reloading, Back and bookmarks all work.
 
-import { post, upload } from "./api.js";
+import { collection, post, upload } from "./api.js";
 
 const changes = new EventTarget();
 let searchScreens = 0;
@@ -19,7 +19,9 @@ export function onAddressChange(listener, signal) {
 }
 
 export function go(query = {}, { replace = false } = {}) {
-  const given = Object.entries({ collection: parameter("collection"), ...query }).filter(([, value]) => value);
+  // A search's address must work whichever folder `cbir ui` is started on next.
+  const named = query.search ? collection : parameter("collection");
+  const given = Object.entries({ collection: named, ...query }).filter(([, value]) => value);
   const address = given.length ? `/?${new URLSearchParams(given)}` : "/";
   if (!searchScreens) return location.assign(address);
   history[replace ? "replaceState" : "pushState"](null, "", address);
@@ -33,7 +35,9 @@ export async function startSearch(body, options) {
 export const searchFrom = (picture) => startSearch({ pictures: [picture.id] });
 
 export async function searchFromFiles(files, options = {}) {
-  const { id } = await upload("/api/searches/upload", "images", files, { options: JSON.stringify(options) });
+  const { id } = await upload("/api/searches/upload", "images", files, {
+    options: JSON.stringify(options),
+  });
   if (files.length === 1 && !options.crop) uploaded.set(id, files[0]);
   go({ search: id });
 }

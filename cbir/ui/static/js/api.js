@@ -24,14 +24,23 @@ export async function send(method, address, body, options) {
   const headers = isJson ? { "content-type": "application/json" } : {};
   let response, text;
   try {
-    response = await fetch(address, { method, headers, body: isJson ? JSON.stringify(body) : body, ...options });
+    response = await fetch(address, {
+      method,
+      headers,
+      body: isJson ? JSON.stringify(body) : body,
+      ...options,
+    });
     text = await response.text();
   } catch {
     throw new Refusal("cbir does not answer. Start it again with “cbir ui”.", 0);
   }
-  const answer = text && response.headers.get("content-type")?.includes("json") ? JSON.parse(text) : null;
+  const answer =
+    text && response.headers.get("content-type")?.includes("json") ? JSON.parse(text) : null;
   if (response.ok) return answer;
-  throw new Refusal(answer?.detail ?? "That failed. The terminal that runs cbir says why.", response.status);
+  throw new Refusal(
+    answer?.detail ?? "That failed. The terminal that runs cbir says why.",
+    response.status,
+  );
 }
 
 export const get = (path, query) => send("GET", url(path, query));
@@ -41,7 +50,9 @@ export const remove = (path) => send("DELETE", url(path));
 
 /** Give pictures the width and height that a grid lays them out by. */
 export async function sized(pictures) {
-  const sizes = pictures.length ? await post("/ui/sizes", { ids: pictures.map((each) => each.id) }) : [];
+  const sizes = pictures.length
+    ? await post("/ui/sizes", { ids: pictures.map((each) => each.id) })
+    : [];
   sizes.forEach(([width, height], place) => Object.assign(pictures[place], { width, height }));
   return pictures;
 }

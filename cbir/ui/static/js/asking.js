@@ -15,14 +15,19 @@ function examples(search) {
   }
 
   const shown = given.map((each) =>
-    croppable(each.thumbnail, each.picture?.name ?? "Your example", (crop) => busy(search.element, () => searchPart(each, crop))),
+    croppable(each.thumbnail, each.picture?.name ?? "Your example", (crop) =>
+      busy(search.element, () => searchPart(each, crop)),
+    ),
   );
   return h(
     "section.stack",
     { "aria-label": "Query" },
     h(".heading", h("h2", options.ranker === "parts" ? "Looking for this part" : "Looking for")),
     options.text && h("q", options.text),
-    shown.length && [h(".examples", shown), h("p.faint.small.hint", "Drag a box on it to search for a part.")],
+    shown.length && [
+      h(".examples", shown),
+      h("p.faint.small.hint", "Drag a box on it to search for a part."),
+    ],
   );
 }
 
@@ -30,15 +35,26 @@ export function askingPanel(search) {
   const { questions, state, tiles } = search;
   // The second half of a double click would land on the next questions, unseen.
   const answer = (event) => event.detail < 2 && search.restAreWrong();
-  const rest = button("The rest of these are wrong", answer, { title: "Mark them, and refine (W)" });
+  const rest = button("The rest of these are wrong", answer, {
+    title: "Mark them, and refine (W)",
+  });
   const asked = questions.length
     ? [
-        h(".heading", h("h2", "Are these what you mean?"), h("span.faint.hint", "Click the right ones."), h(".row", rest)),
+        h(
+          ".heading",
+          h("h2", "Are these what you mean?"),
+          h("span.faint.hint", "Click the right ones."),
+          h(".row", rest),
+        ),
         grid(questions, { ...tiles, kind: "even", label: "Questions" }),
       ]
     : h("p.empty", "There is nothing left to ask about.");
   const doubts = state.doubts.length && [
-    h(".heading", h("h2", "Check these"), h("span.faint", "These marks disagree with your others. Change any that was a slip.")),
+    h(
+      ".heading",
+      h("h2", "Check these"),
+      h("span.faint", "These marks disagree with your others. Change any that was a slip."),
+    ),
     grid(state.doubts, { ...tiles, kind: "small", label: "Check these" }),
   ];
   const element = h(".asking.card", examples(search), h("section.stack", asked, doubts));

@@ -9,7 +9,8 @@ export function croppable(source, alt, take) {
   const box = h(".box", { hidden: true });
   const image = h("img", { src: source, alt, draggable: "false" });
   const element = h(".overlaid.croppable", image, box);
-  image.onload = () => element.style.setProperty("--ratio", image.naturalWidth / image.naturalHeight);
+  image.onload = () =>
+    element.style.setProperty("--ratio", image.naturalWidth / image.naturalHeight);
   let start;
 
   const point = (event) => {
@@ -19,7 +20,12 @@ export function croppable(source, alt, take) {
   };
   const spanned = (event) => {
     const [x, y] = point(event);
-    return [Math.min(x, start[0]), Math.min(y, start[1]), Math.max(x, start[0]), Math.max(y, start[1])];
+    return [
+      Math.min(x, start[0]),
+      Math.min(y, start[1]),
+      Math.max(x, start[0]),
+      Math.max(y, start[1]),
+    ];
   };
   element.onpointerdown = (event) => {
     if (event.button) return;
@@ -29,7 +35,9 @@ export function croppable(source, alt, take) {
   element.onpointermove = (event) => {
     if (!start) return;
     const [left, top, right, bottom] = spanned(event);
-    box.style.inset = [top, 1 - right, 1 - bottom, left].map((share) => `${100 * share}%`).join(" ");
+    box.style.inset = [top, 1 - right, 1 - bottom, left]
+      .map((share) => `${100 * share}%`)
+      .join(" ");
     box.hidden = false;
   };
   element.onpointercancel = () => {

@@ -59,7 +59,10 @@ export const submitButton = (label, options) =>
 
 export function confirm(title, text, label, action) {
   const cancel = button("Cancel", () => asking.close());
-  const asking = dialog(title, form(h("p", text), action, cancel, submitButton(label, { kind: "danger" })));
+  const asking = dialog(
+    title,
+    form(h("p", text), action, cancel, submitButton(label, { kind: "danger" })),
+  );
 }
 
 export function toast(text, role = "status") {

@@ -32,7 +32,8 @@ export function h(selector, ...children) {
   for (const [name, value] of Object.entries(attributes)) {
     if (name.startsWith("on")) element[name] = value;
     else if (name.startsWith("--")) element.style.setProperty(name, value);
-    else if (value != null && value !== false) element.setAttribute(name, value === true ? "" : value);
+    else if (value != null && value !== false)
+      element.setAttribute(name, value === true ? "" : value);
   }
   return fill(element, children);
 }
@@ -46,12 +47,16 @@ export function fill(element, ...children) {
 export function svg(attributes, outline) {
   const make = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
   const drawing = make("svg");
-  for (const each of Object.entries({ "aria-hidden": "true", ...attributes })) drawing.setAttribute(...each);
+  for (const each of Object.entries({ "aria-hidden": "true", ...attributes }))
+    drawing.setAttribute(...each);
   drawing.appendChild(make("path")).setAttribute("d", outline);
   return drawing;
 }
 
-export const icon = (name) => svg({ class: "icon", viewBox: "0 0 24 24" }, ICONS[name]);
+const drawn = {};
+
+export const icon = (name) =>
+  (drawn[name] ??= svg({ class: "icon", viewBox: "0 0 24 24" }, ICONS[name])).cloneNode(true);
 
 /** `kind` is classes, such as "quiet" or "primary". A "bare" button shows only its icon. */
 export function button(label, action, { kind = "", icon: name, ...attributes } = {}) {
@@ -59,11 +64,18 @@ export function button(label, action, { kind = "", icon: name, ...attributes } =
   const isBare = classes.includes("bare");
   const element = h(
     [attributes.href ? "a" : "button", "button", ...classes].join("."),
-    { type: !attributes.href && "button", "aria-label": label, title: isBare && label, ...attributes },
+    {
+      type: !attributes.href && "button",
+      "aria-label": label,
+      title: isBare && label,
+      ...attributes,
+    },
     name && icon(name),
     !isBare && h("span", label),
   );
-  if (action) element.onclick = (event) => (element.ariaBusy === "true" ? undefined : busy(element, () => action(event)));
+  if (action)
+    element.onclick = (event) =>
+      element.ariaBusy === "true" ? undefined : busy(element, () => action(event));
   return element;
 }
 
@@ -84,7 +96,8 @@ export const checkbox = (label, attributes) =>
 /** `choices` are values, or [value, label] pairs. */
 export function select(name, choices, chosen) {
   const pairs = choices.map((each) => (Array.isArray(each) ? each : [each, each]));
-  const option = ([value, label]) => h("option", { value, selected: value === (chosen ?? "") }, label);
+  const option = ([value, label]) =>
+    h("option", { value, selected: value === (chosen ?? "") }, label);
   return h("select", { name }, pairs.map(option));
 }
 

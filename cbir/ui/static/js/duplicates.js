@@ -11,7 +11,12 @@ import { count } from "./words.js";
 
 function card(group) {
   const row = ({ path, width, height }, place) =>
-    h("li.small", h("strong", `${place + 1}`), h("span.grow", path), h("span.faint", `${width} × ${height}`));
+    h(
+      "li.small",
+      h("strong", `${place + 1}`),
+      h("span.grow", path),
+      h("span.faint", `${width} × ${height}`),
+    );
   const numbered = group.map((picture, place) => ({ ...picture, tag: `${place + 1}` }));
   return h(
     ".card.stack",
@@ -29,11 +34,14 @@ async function draw(element) {
     summary.textContent = count(page.total, "group");
     return [page.groups.length, page.total];
   });
-  const about = "The same picture copied, resized, recompressed, mirrored or turned. The largest comes first. cbir deletes nothing.";
+  const about =
+    "The same picture copied, resized, recompressed, mirrored or turned. The largest comes first. cbir deletes nothing.";
   fill(
     element,
     h(".heading", h("h1", "Duplicates"), summary),
-    groups.firstChild ? [h("p.faint", about), groups, more] : h("p.empty", "No picture is in this collection twice."),
+    groups.firstChild
+      ? [h("p.faint", about), groups, more]
+      : h("p.empty", "No picture is in this collection twice."),
   );
 }
 

@@ -20,14 +20,23 @@ const FOLDERS = [
 
 export function showSave(search) {
   const { name, options } = search.state;
-  const input = h("input", { type: "text", name: "name", value: name ?? options.text, required: true, autofocus: true });
+  const input = h("input", {
+    type: "text",
+    name: "name",
+    value: name ?? options.text,
+    required: true,
+    autofocus: true,
+  });
   async function submit() {
     await search.marks.flush();
     search.state = await post(`${search.route}/save`, { name: input.value });
     search.paint();
     toast(`Saved as “${search.state.name}”`);
   }
-  const about = h("p.faint", "It keeps its examples and marks, and will show you what is new to it. Save again to keep later marks.");
+  const about = h(
+    "p.faint",
+    "It keeps its examples and marks, and will show you what is new to it. Save again to keep later marks.",
+  );
   dialog("Save this search", form([field("Name", input), about], submit, submitButton("Save")));
 }
 
@@ -36,13 +45,30 @@ export async function showExport(search) {
   await search.marks.flush();
   const { matches } = await search.results.load(0, 0);
   const all = count(matches, "match", "matches");
-  const what = select("what", [["score", `The ${all}, best first`], ["date", `The ${all}, oldest first`], ["top", "The best unmarked results"]], search.results.order);
+  const what = select(
+    "what",
+    [
+      ["score", `The ${all}, best first`],
+      ["date", `The ${all}, oldest first`],
+      ["top", "The best unmarked results"],
+    ],
+    search.results.order,
+  );
   const format = select("format", status.is_shared ? DOWNLOADS : [...DOWNLOADS, ...FOLDERS]);
   const suggested = `~/${name?.replace(/[\\/:*?"<>|]/g, "_") ?? "cbir export"}`;
-  const howMany = field("How many", h("input", { type: "number", name: "k", value: 100, min: 1, required: true }));
-  const folder = field("Folder. Nothing in it is overwritten.", h("input", { type: "text", name: "folder", value: suggested }));
+  const howMany = field(
+    "How many",
+    h("input", { type: "number", name: "k", value: 100, min: 1, required: true }),
+  );
+  const folder = field(
+    "Folder. Nothing in it is overwritten.",
+    h("input", { type: "text", name: "folder", value: suggested }),
+  );
   const sidecars = "Add XMP sidecars with the search's name as a keyword";
-  const xmp = checkbox(name ? sidecars : `${sidecars} (save the search first)`, { name: "xmp", disabled: !name });
+  const xmp = checkbox(name ? sidecars : `${sidecars} (save the search first)`, {
+    name: "xmp",
+    disabled: !name,
+  });
 
   function showWhatApplies() {
     howMany.hidden = what.value !== "top";
@@ -57,12 +83,22 @@ export async function showExport(search) {
       ...(howMany.hidden ? { order: what.value } : { k: Number(data.get("k")) }),
     };
     if (folder.hidden) return download(`${search.route}/download`, chosen);
-    const skipped = await post(`${search.route.replace("/api", "/ui")}/export`, { ...chosen, folder: data.get("folder") });
+    const skipped = await post(`${search.route.replace("/api", "/ui")}/export`, {
+      ...chosen,
+      folder: data.get("folder"),
+    });
     if (skipped.length) dialog("Exported, except for these", h("ul.list", skipped.map(reasonRow)));
     else toast(`Exported to ${data.get("folder")}`);
   }
 
   showWhatApplies();
   what.onchange = format.onchange = showWhatApplies;
-  dialog("Export", form([field("What", what), howMany, field("As", format), folder, xmp], submit, submitButton("Export")));
+  dialog(
+    "Export",
+    form(
+      [field("What", what), howMany, field("As", format), folder, xmp],
+      submit,
+      submitButton("Export"),
+    ),
+  );
 }

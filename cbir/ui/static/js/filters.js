@@ -4,28 +4,41 @@ import { get } from "./api.js";
 import { dialog, form, submitButton } from "./dialogs.js";
 import { button, checkbox, field, h, select } from "./dom.js";
 
-export const filterCount = (where) => Object.values(where).filter((value) => value != null && value.length !== 0).length;
+export const filterCount = (where) =>
+  Object.values(where).filter((value) => value != null && value.length !== 0).length;
 
 export async function showFilters(search) {
   const { where } = search.state.options;
   const folders = await get("/ui/subfolders");
-  const text = (name, label, more) => field(label, h("input", { type: "text", name, value: where[name], ...more }));
+  const text = (name, label, more) =>
+    field(label, h("input", { type: "text", name, value: where[name], ...more }));
   const date = { placeholder: "2019, 2019-07 or 2019-07-31" };
   const size = { type: "number", min: 0, step: "any" };
   const types = search.choices.types.map((type) =>
-    checkbox(type.toUpperCase(), { name: "types", value: type, checked: where.types.includes(type) }),
+    checkbox(type.toUpperCase(), {
+      name: "types",
+      value: type,
+      checked: where.types.includes(type),
+    }),
   );
   const body = [
     h(
       ".fields",
       text("folder", "Sub-folder", { list: "subfolders", placeholder: "All", autocomplete: "off" }),
-      field("Orientation", select("orientation", [["", "any"], ...search.choices.orientations], where.orientation)),
+      field(
+        "Orientation",
+        select("orientation", [["", "any"], ...search.choices.orientations], where.orientation),
+      ),
       text("after", "Taken from", date),
       text("before", "Taken until", date),
       text("min_megapixels", "Megapixels, at least", size),
       text("max_megapixels", "Megapixels, at most", size),
     ),
-    h("datalist", { id: "subfolders" }, folders.map((value) => h("option", { value }))),
+    h(
+      "datalist",
+      { id: "subfolders" },
+      folders.map((value) => h("option", { value })),
+    ),
     h(".field", h("span", "File types. With none ticked: all."), h("div", types)),
   ];
   function submit(data) {
@@ -36,5 +49,8 @@ export async function showFilters(search) {
     await search.adjust({ where: null });
     filters.close();
   }
-  const filters = dialog("Filter", form(body, submit, button("Clear", clear), submitButton("Apply")));
+  const filters = dialog(
+    "Filter",
+    form(body, submit, button("Clear", clear), submitButton("Apply")),
+  );
 }

@@ -8,7 +8,13 @@ import { status } from "./status.js";
 const lastPart = (path) => path.split(/[\\/]/).filter(Boolean).pop() ?? path;
 
 export async function openFolder() {
-  const input = h("input", { type: "text", name: "folder", required: true, autofocus: true, spellcheck: "false" });
+  const input = h("input", {
+    type: "text",
+    name: "folder",
+    required: true,
+    autofocus: true,
+    spellcheck: "false",
+  });
   const inside = h(".folders");
 
   async function browse(folder) {
@@ -17,8 +23,11 @@ export async function openFolder() {
     input.focus();
     fill(
       inside,
-      listing.parent !== listing.folder && button("Up", () => browse(listing.parent), { kind: "quiet", icon: "back" }),
-      listing.folders.map((each) => button(lastPart(each), () => browse(each), { kind: "quiet", icon: "folder" })),
+      listing.parent !== listing.folder &&
+        button("Up", () => browse(listing.parent), { kind: "quiet", icon: "back" }),
+      listing.folders.map((each) =>
+        button(lastPart(each), () => browse(each), { kind: "quiet", icon: "folder" }),
+      ),
     );
   }
 
@@ -38,7 +47,16 @@ export async function openFolder() {
     form(body, (data) => open(data.get("folder")), submitButton("Open and index")),
     others.length && [
       h("h3", "Indexed before"),
-      h("ul.list", others.map((each) => h("li", h("span.grow", each), button("Open", () => open(each))))),
+      h(
+        "ul.list",
+        others.map((each) =>
+          h(
+            "li",
+            h("span.grow", each),
+            button("Open", () => open(each)),
+          ),
+        ),
+      ),
     ],
   ]);
   input.select();

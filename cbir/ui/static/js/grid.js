@@ -2,6 +2,8 @@
 
 import { h, icon } from "./dom.js";
 
+// A lazy picture waits for a frame even if it is cached, so only long lists are lazy.
+const EAGER = 80;
 const SAID = { relevant: "marked right", irrelevant: "marked wrong" };
 const MARK_KEYS = { y: "relevant", n: "irrelevant", backspace: null, delete: null };
 
@@ -15,7 +17,10 @@ export const markFor = (event) => MARK_KEYS[event.key.toLowerCase()];
  * `enlarge(pictures, place)` and `similar(picture)` each add a button to the tiles.
  */
 export function grid(pictures, options) {
-  const element = h(options.kind ? `.grid.${options.kind}` : ".grid", { role: "group", "aria-label": options.label });
+  const element = h(options.kind ? `.grid.${options.kind}` : ".grid", {
+    role: "group",
+    "aria-label": options.label,
+  });
   element.onclick = (event) => click(event, element, options);
   element.onkeydown = (event) => void press(event, element, options);
   element.addEventListener("focusin", ({ target }) => {
@@ -23,7 +28,9 @@ export function grid(pictures, options) {
     target.closest(".tile").tabIndex = 0;
   });
   element.add = (more) => {
-    element.append(...more.map((picture) => tile(picture, options)));
+    element.append(
+      ...more.map((picture, place) => tile(picture, place < EAGER ? "eager" : "lazy", options)),
+    );
     if (!element.querySelector('[tabindex="0"]')) element.firstChild?.setAttribute("tabindex", 0);
   };
   element.add(pictures);
@@ -37,14 +44,31 @@ export function paintMarks(within) {
   for (const each of within.querySelectorAll(".tile")) paint(each);
 }
 
-function tile(picture, { marks, enlarge, similar }) {
+function tile(picture, loading, { marks, enlarge, similar }) {
   const action = (name, symbol, label) =>
-    h(`button.${name}`, { type: "button", tabindex: -1, title: label, "aria-label": label }, icon(symbol));
+    h(
+      `button.${name}`,
+      { type: "button", tabindex: -1, title: label, "aria-label": label },
+      icon(symbol),
+    );
   const ratio = Math.min(2.6, Math.max(0.6, picture.width / picture.height || 1.5));
   const element = h(
-    ".tile",
-    { role: "group", tabindex: -1, "data-id": picture.id, "aria-label": picture.name, "--ratio": ratio },
-    h("img", { src: picture.thumbnail, alt: picture.name, title: picture.name, loading: "lazy", draggable: "false" }),
+    ratio < 1.25 || ratio > 1.8 ? ".tile.unusual" : ".tile",
+    {
+      role: "group",
+      tabindex: -1,
+      "data-id": picture.id,
+      "aria-label": picture.name,
+      "--ratio": ratio,
+    },
+    h("img", {
+      loading,
+      decoding: "async",
+      src: picture.thumbnail,
+      alt: picture.name,
+      title: picture.name,
+      draggable: "false",
+    }),
     picture.tag && h("span.tag.clip", picture.tag),
     similar && action("similar", "search", "Search from this picture (S)"),
     enlarge && action("enlarge", "enlarge", "View large (Space)"),
@@ -76,7 +100,8 @@ function click({ target }, element, options) {
   clicked.focus({ preventScroll: true });
   if (target.closest(".enlarge")) return view(element, picture, options);
   if (target.closest(".similar")) return options.similar(picture);
-  if (options.marks) return options.marks.toggle(picture, target.closest(".no") ? "irrelevant" : "relevant");
+  if (options.marks)
+    return options.marks.toggle(picture, target.closest(".no") ? "irrelevant" : "relevant");
   return options.pick ? options.pick(picture) : view(element, picture, options);
 }
 
@@ -97,7 +122,9 @@ function press(event, element, options) {
 }
 
 function neighbour(current, key) {
-  const tiles = [...(current.closest("dialog") ?? current.closest(".cbir")).querySelectorAll(".tile")];
+  const tiles = [
+    ...(current.closest("dialog") ?? current.closest(".cbir")).querySelectorAll(".tile"),
+  ];
   const place = tiles.indexOf(current);
   if (key === "ArrowLeft") return tiles[place - 1];
   if (key === "ArrowRight") return tiles[place + 1];

@@ -22,7 +22,9 @@ export function show(element, choices, signal) {
     closeDialogs();
     const until = AbortSignal.any([signal, leaving.signal]);
     if (picture) return startSearch({ pictures: [picture] }, { replace: true }).catch(backToStart);
-    await busy(element, () => (search ? showSearch(element, search, choices, until) : showStart(element, until)));
+    await busy(element, () =>
+      search ? showSearch(element, search, choices, until) : showStart(element, until),
+    );
   }
 
   function backToStart(error) {
@@ -31,7 +33,11 @@ export function show(element, choices, signal) {
     go({}, { replace: true });
   }
 
-  takeDropsAndPastes(element.parentElement, (files) => busy(element, () => searchFromFiles(files)), signal);
+  takeDropsAndPastes(
+    element.parentElement,
+    (files) => busy(element, () => searchFromFiles(files)),
+    signal,
+  );
   onAddressChange(route, signal);
   return route();
 }

@@ -17,18 +17,42 @@ const LISTED = [
 ];
 
 export function showShortcuts() {
-  dialog("Keys", h(".keys", LISTED.map(([keys, meaning]) => [h(".row", keys.map((key) => h("kbd", key))), h("span", meaning)])));
+  dialog(
+    "Keys",
+    h(
+      ".keys",
+      LISTED.map(([keys, meaning]) => [
+        h(
+          ".row",
+          keys.map((key) => h("kbd", key)),
+        ),
+        h("span", meaning),
+      ]),
+    ),
+  );
 }
 
 export function listenForShortcuts(search) {
-  const actions = { r: () => search.refine(), w: () => search.restAreWrong(), z: () => search.undo(), "?": showShortcuts };
+  const actions = {
+    r: () => search.refine(),
+    w: () => search.restAreWrong(),
+    z: () => search.undo(),
+    "?": showShortcuts,
+  };
 
   function press(event) {
     const [target] = event.composedPath();
-    if (!search.state || isDialogOpen() || target.matches("input, select, textarea") || event.altKey) return;
+    if (
+      !search.state ||
+      isDialogOpen() ||
+      target.matches("input, select, textarea") ||
+      event.altKey
+    )
+      return;
     const key = event.key.toLowerCase();
     if ((event.ctrlKey || event.metaKey) && key !== "z") return;
-    const entersGrid = ["arrowright", "arrowleft", "y", "n"].includes(key) && !target.closest(".tile");
+    const entersGrid =
+      ["arrowright", "arrowleft", "y", "n"].includes(key) && !target.closest(".tile");
     const action = entersGrid ? () => search.element.querySelector(".tile")?.focus() : actions[key];
     if (!action) return;
     event.preventDefault();

@@ -10,7 +10,9 @@ import { count, facts, number } from "./words.js";
 function lastScan() {
   const { report } = status.update;
   if (isRunning() || !report) return isRunning() ? "Scanning…" : "";
-  const changes = ["added", "changed", "moved", "removed"].map((kind) => report[kind] && `${number(report[kind])} ${kind}`);
+  const changes = ["added", "changed", "moved", "removed"].map(
+    (kind) => report[kind] && `${number(report[kind])} ${kind}`,
+  );
   return `Last scan: ${facts(...changes) || "nothing new"}`;
 }
 
@@ -27,13 +29,23 @@ export function show(element, _, signal) {
       button("Rescan", () => startUpdate(), { icon: "refresh" }),
       !status.is_shared && button("Open a folder", openFolder, { icon: "folder" }),
     ];
-    const about = "A model is downloaded once, from huggingface.co. Your pictures never leave this computer, and you can search while it works.";
+    const about =
+      "A model is downloaded once, from huggingface.co. Your pictures never leave this computer, and you can search while it works.";
     const sections = [
-      [h(".heading", h("h1", status.name), h(".row", actions)), h(".stack.tight", h("p", facts(count(status.pictures, "picture"), status.folder)), scan)],
+      [
+        h(".heading", h("h1", status.name), h(".row", actions)),
+        h(".stack.tight", h("p", facts(count(status.pictures, "picture"), status.folder)), scan),
+      ],
       [h("h2", "Models"), h("p.faint", about), h("ul.list", models.map(modelRow))],
       skipped,
     ];
-    fill(element, h(".stack.loose.column", sections.map((each) => each && h("section.stack", each))));
+    fill(
+      element,
+      h(
+        ".stack.loose.column",
+        sections.map((each) => each && h("section.stack", each)),
+      ),
+    );
   }
 
   onStatus("progress", () => (scan.textContent = lastScan()), signal);

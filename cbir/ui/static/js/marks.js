@@ -22,7 +22,9 @@ export class Marks {
   }
 
   ids(role) {
-    return [...this.held.values()].filter((each) => each.role === role).flatMap((each) => [...each.ids]);
+    return [...this.held.values()]
+      .filter((each) => each.role === role)
+      .flatMap((each) => [...each.ids]);
   }
 
   toggle(picture, role) {
@@ -98,7 +100,12 @@ export class SearchMarks extends Marks {
       const [step] = this.unsent;
       let standing;
       try {
-        standing = await send("POST", this.route("marks"), { [step.role]: step.ids }, { keepalive: step.ids.length < 1000 });
+        standing = await send(
+          "POST",
+          this.route("marks"),
+          { [step.role]: step.ids },
+          { keepalive: step.ids.length < 1000 },
+        );
       } catch (error) {
         if (error.status === 0 || error.status >= 500) {
           toast(`${error.message} Your latest marks wait in this tab.`, "alert");

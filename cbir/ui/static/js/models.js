@@ -9,7 +9,10 @@ import { bytes, duration, facts } from "./words.js";
 const DISMISSED = "cbir-offer-dismissed";
 
 const cost = (model) =>
-  facts(model.download_bytes ? `${bytes(model.download_bytes)} download` : "downloaded", `about ${duration(model.seconds)} to index`);
+  facts(
+    model.download_bytes ? `${bytes(model.download_bytes)} download` : "downloaded",
+    `about ${duration(model.seconds)} to index`,
+  );
 
 const canAdd = (model) => model.state !== "added" && !(status.is_shared && model.download_bytes);
 
@@ -25,14 +28,21 @@ export function modelOffer() {
     element.remove();
   }
   function choice(model) {
-    const control = button(model.title, add(model), { kind: "tall", "aria-label": facts(model.title, cost(model)) });
+    const control = button(model.title, add(model), {
+      kind: "tall",
+      "aria-label": facts(model.title, cost(model)),
+    });
     control.append(h("span.faint.small", cost(model)));
     return control;
   }
   const element = h(
     ".card.row.offer",
     { role: "group", "aria-label": "Models" },
-    h("p.grow", h("strong", "Searches go by colour and texture. "), "A model adds what a picture shows. It runs on this computer."),
+    h(
+      "p.grow",
+      h("strong", "Searches go by colour and texture. "),
+      "A model adds what a picture shows. It runs on this computer.",
+    ),
     offered.map(choice),
     button("Not now. The offer stays under Library", dismiss, { kind: "quiet bare", icon: "no" }),
   );
@@ -41,15 +51,25 @@ export function modelOffer() {
 
 export function modelRow(model) {
   const drop = () =>
-    confirm(`Drop ${model.name}?`, "Marks and saved searches stay. Adding it again means indexing again.", "Drop it", async () => {
-      await remove(`/ui/models/${model.name}`);
-      await reloadStatus();
-    });
+    confirm(
+      `Drop ${model.name}?`,
+      "Marks and saved searches stay. Adding it again means indexing again.",
+      "Drop it",
+      async () => {
+        await remove(`/ui/models/${model.name}`);
+        await reloadStatus();
+      },
+    );
   return h(
     "li",
     { "aria-label": model.name },
-    h(".grow", h("h3", model.title), h("p.faint", facts(model.name, model.state === "added" ? "in use" : cost(model)))),
-    canAdd(model) && button(model.state === "begun" ? "Go on" : "Add", add(model), { kind: "primary" }),
+    h(
+      ".grow",
+      h("h3", model.title),
+      h("p.faint", facts(model.name, model.state === "added" ? "in use" : cost(model))),
+    ),
+    canAdd(model) &&
+      button(model.state === "begun" ? "Go on" : "Add", add(model), { kind: "primary" }),
     model.state !== "absent" && !status.is_shared && button("Drop", drop),
   );
 }

@@ -12,14 +12,21 @@ export function notices(signal) {
   const warning = h("div", { hidden: true });
   const [text, bar] = [h("span.grow"), h("progress", { "aria-label": "Indexing" })];
   // It floats, so that the pictures do not move under the pointer when it comes and goes.
-  const progress = h(".card.row.offer.progress", { hidden: true }, text, bar, button("Stop", stopUpdate));
+  const progress = h(
+    ".card.row.offer.progress",
+    { hidden: true },
+    text,
+    bar,
+    button("Stop", stopUpdate),
+  );
   let shown, began;
 
   function draw() {
     const { update } = status;
     if (isRunning()) {
       began ??= performance.now();
-      progress.hidden = !update.model && status.is_indexed && performance.now() - began < QUIET_MILLISECONDS;
+      progress.hidden =
+        !update.model && status.is_indexed && performance.now() - began < QUIET_MILLISECONDS;
       text.textContent = describe(update);
       if (update.total) bar.value = update.done / update.total;
       else bar.removeAttribute("value");
@@ -57,13 +64,15 @@ function announce({ report, model }) {
   if (news) toast(news);
 }
 
-const notice = (text, ...actions) => h(".card.row.offer.warning", { role: "status" }, h("p.grow", text), actions);
+const notice = (text, ...actions) =>
+  h(".card.row.offer.warning", { role: "status" }, h("p.grow", text), actions);
 
 function trouble() {
   const { update } = status;
   const again = button("Look again", () => startUpdate());
   const kept = "Nothing was removed: thumbnails, searches and marks still work.";
-  if (!status.is_present) return notice(`The folder ${status.name} is not there. Is its drive unplugged? ${kept}`, again);
+  if (!status.is_present)
+    return notice(`The folder ${status.name} is not there. Is its drive unplugged? ${kept}`, again);
   const held = update.is_root_empty ? status.pictures : update.report?.held;
   if (held) {
     const pictures = count(held, "picture");
@@ -77,8 +86,15 @@ function trouble() {
     const text = `A folder with ${pictures} is suddenly empty. Is its drive unplugged? ${kept}`;
     return notice(text, again, !status.is_shared && button("Remove them…", prune));
   }
-  if (update.error) return notice(update.error, button("Try again", () => startUpdate({ model: update.model })));
+  if (update.error)
+    return notice(
+      update.error,
+      button("Try again", () => startUpdate({ model: update.model })),
+    );
   if (update.phase === "stopped") {
-    return notice("Indexing was stopped. The finished work is kept.", button("Go on", () => startUpdate({ model: update.model })));
+    return notice(
+      "Indexing was stopped. The finished work is kept.",
+      button("Go on", () => startUpdate({ model: update.model })),
+    );
   }
 }

@@ -12,7 +12,9 @@ const LARGEST_PAGE = 2000;
 const STRICTNESS_STEP = 0.25;
 
 const matchCount = ({ matches, estimated }) =>
-  estimated ? `About ${number(Number(matches.toPrecision(2)))} matches` : count(matches, "match", "matches");
+  estimated
+    ? `About ${number(Number(matches.toPrecision(2)))} matches`
+    : count(matches, "match", "matches");
 
 export class Results {
   // "results", "matches" or "new".
@@ -33,7 +35,9 @@ export class Results {
     const matches = (query) => get(`${route}/matches`, { limit: 0, ...query });
     const range = { offset, limit: Math.min(limit, LARGEST_PAGE) };
     const [page, all] = await Promise.all([
-      tab === "results" ? get(`${route}/results`, { ...range, fold: true }) : matches({ ...range, order, new: tab === "new" }),
+      tab === "results"
+        ? get(`${route}/results`, { ...range, fold: true })
+        : matches({ ...range, order, new: tab === "new" }),
       tab === "new" && matches(),
     ]);
     const pictures = await sized(page.pictures);
@@ -42,7 +46,14 @@ export class Results {
       each.tag = each.copies?.length && count(each.copies.length + 1, "copy", "copies");
     }
     const end = offset + pictures.length;
-    return { pictures, end, version, more: page.more ?? end < page.total, matches: page.matches ?? (all || page).total, estimated: page.estimated };
+    return {
+      pictures,
+      end,
+      version,
+      more: page.more ?? end < page.total,
+      matches: page.matches ?? (all || page).total,
+      estimated: page.estimated,
+    };
   }
 
   draw(page) {
@@ -54,7 +65,9 @@ export class Results {
     this.verdict = h("strong");
     this.more = button("Show more", () => this.extend(), { kind: "more" });
     this.cut = this.line();
-    const none = !page.pictures.length && h("p.empty", "Nothing to show here. A filter may be leaving everything out.");
+    const none =
+      !page.pictures.length &&
+      h("p.empty", "Nothing to show here. A filter may be leaving everything out.");
     fill(this.element, this.heading(page), none, this.above, this.cut, this.below, this.more);
     this.add(page);
     return this.element;
@@ -62,7 +75,8 @@ export class Results {
 
   add(page) {
     const fresh = page.pictures.filter((each) => !this.shown.has(each.id));
-    for (const each of fresh) for (const copy of [each, ...(each.copies ?? [])]) this.shown.add(copy.id);
+    for (const each of fresh)
+      for (const copy of [each, ...(each.copies ?? [])]) this.shown.add(copy.id);
     this.above.add(fresh.filter((each) => each.match));
     this.below.add(fresh.filter((each) => !each.match));
     for (const each of [this.above, this.below]) each.hidden = !each.firstChild;
@@ -78,7 +92,9 @@ export class Results {
     const ticket = this.#ticket;
     const { marks } = this.search;
     await marks.flush();
-    const page = await (marks.version === this.last.version ? this.load(this.last.end) : this.load(0, this.last.end + PAGE));
+    const page = await (marks.version === this.last.version
+      ? this.load(this.last.end)
+      : this.load(0, this.last.end + PAGE));
     if (ticket === this.#ticket) this.add(page);
   }
 
@@ -89,13 +105,18 @@ export class Results {
     const page = await this.load(0, limit);
     if (ticket !== this.#ticket) return;
     this.draw(page);
-    [...this.element.querySelectorAll(".button, select")].find((each) => focused && each.ariaLabel === focused)?.focus();
+    [...this.element.querySelectorAll(".button, select")]
+      .find((each) => focused && each.ariaLabel === focused)
+      ?.focus();
   }
 
   heading(page) {
     const { search } = this;
     const tab = (name, label) =>
-      button(label, () => Object.assign(this, { tab: name }).redraw(), { kind: "quiet tab", "aria-pressed": `${this.tab === name}` });
+      button(label, () => Object.assign(this, { tab: name }).redraw(), {
+        kind: "quiet tab",
+        "aria-pressed": `${this.tab === name}`,
+      });
     const tabs = h(".row.tabs", tab("results", "Results"), tab("matches", matchCount(page)));
     // Only a saved search has a last visit to compare with.
     if (search.state.name) {
@@ -103,10 +124,22 @@ export class Results {
         if (total || this.tab === "new") tabs.append(tab("new", `${number(total)} new`));
       });
     }
-    const order = select("order", [["score", "Best first"], ["date", "Oldest first"]], this.order);
+    const order = select(
+      "order",
+      [
+        ["score", "Best first"],
+        ["date", "Oldest first"],
+      ],
+      this.order,
+    );
     order.ariaLabel = "Order";
     order.onchange = () => Object.assign(this, { order: order.value }).redraw();
-    return h(".heading", tabs, this.tab !== "results" && h("div", order), h(".row", mixButton(search)));
+    return h(
+      ".heading",
+      tabs,
+      this.tab !== "results" && h("div", order),
+      h(".row", mixButton(search)),
+    );
   }
 
   line() {
@@ -114,7 +147,9 @@ export class Results {
     const { strictness } = search.state.options;
     const move = (label, sign, title) => {
       const action = async () => {
-        search.state = await patch(search.route, { strictness: Math.max(-1, Math.min(1, strictness + sign * STRICTNESS_STEP)) });
+        search.state = await patch(search.route, {
+          strictness: Math.max(-1, Math.min(1, strictness + sign * STRICTNESS_STEP)),
+        });
         await this.redraw(Math.max(this.last.end, PAGE));
         this.cut.scrollIntoView({ block: "nearest" });
       };
@@ -125,7 +160,10 @@ export class Results {
       this.verdict,
       move("Stricter", 1, "Fewer matches, and fewer wrong ones"),
       move("Looser", -1, "More matches, and fewer missed"),
-      button("Spot check", () => showSpotCheck(search), { kind: "quiet", title: "Estimate how good the matches are" }),
+      button("Spot check", () => showSpotCheck(search), {
+        kind: "quiet",
+        title: "Estimate how good the matches are",
+      }),
     );
   }
 }

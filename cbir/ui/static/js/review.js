@@ -25,8 +25,15 @@ export async function showReview(search) {
     ? [
         part("Right", relevant),
         part("Wrong", irrelevant),
-        h(".row.end", button("Clear all marks", clear, { title: "Undo brings them back" }), button("Done", () => review.close(), { kind: "primary" })),
+        h(
+          ".row.end",
+          button("Clear all marks", clear, { title: "Undo brings them back" }),
+          button("Done", () => review.close(), { kind: "primary" }),
+        ),
       ]
     : h("p.empty", "Nothing is marked yet.");
-  const review = dialog("Your marks", body, { kind: "wide", onclose: () => marks.version !== version && search.refine() });
+  const review = dialog("Your marks", body, {
+    kind: "wide",
+    onclose: () => marks.version !== version && search.refine(),
+  });
 }

@@ -9,7 +9,8 @@ import { draftCard, savedCard } from "./stored.js";
 
 const small = (label, icon, action) => button(label, action, { kind: "quiet bare", icon });
 
-const nameField = (value, more) => field("Name", h("input", { type: "text", name: "name", value, autofocus: true, ...more }));
+const nameField = (value, more) =>
+  field("Name", h("input", { type: "text", name: "name", value, autofocus: true, ...more }));
 
 function importFile(files) {
   const body = [
@@ -34,27 +35,53 @@ export async function show(element, _, signal) {
     const rename = redrawing((data) => patch(route, { name: data.get("name") }));
     const warning = `“${name}” and its marks are deleted. No picture is touched.`;
     return [
-      small("Rename", "rename", () => dialog("Rename", form(nameField(name, { required: true }), rename, submitButton("Rename")))),
+      small("Rename", "rename", () =>
+        dialog("Rename", form(nameField(name, { required: true }), rename, submitButton("Rename"))),
+      ),
       small("Export as a file", "download", () => download(`${route}/file`)),
-      small("Delete", "remove", () => confirm("Delete this search?", warning, "Delete", redrawing(() => remove(route)))),
+      small("Delete", "remove", () =>
+        confirm(
+          "Delete this search?",
+          warning,
+          "Delete",
+          redrawing(() => remove(route)),
+        ),
+      ),
     ];
   }
 
   function discard({ id }) {
     const action = redrawing(() => remove(`/api/searches/${id}`));
     const warning = "Its marks are deleted. Whatever was saved from it stays.";
-    return small("Delete", "remove", () => confirm("Delete this search?", warning, "Delete", action));
+    return small("Delete", "remove", () =>
+      confirm("Delete this search?", warning, "Delete", action),
+    );
   }
 
   async function draw(countNew) {
-    const [saved, drafts] = await Promise.all([get("/api/saved", { count_new: countNew }), get("/api/searches", { limit: 48 })]);
+    const [saved, drafts] = await Promise.all([
+      get("/api/saved", { count_new: countNew }),
+      get("/api/searches", { limit: 48 }),
+    ]);
     const none = "Save a search, and it shows here with what is new to it since you last looked.";
     fill(
       lists,
       saved.length
-        ? h(".cards.wide", { role: "group", "aria-label": "Saved searches" }, saved.map((each) => savedCard(each, savedActions(each))))
+        ? h(
+            ".cards.wide",
+            { role: "group", "aria-label": "Saved searches" },
+            saved.map((each) => savedCard(each, savedActions(each))),
+          )
         : h("p.empty", none),
-      drafts.length && h("section.stack", h("h2", "Recent, with marks that are not saved"), h(".cards.wide", drafts.map((each) => draftCard(each, discard(each))))),
+      drafts.length &&
+        h(
+          "section.stack",
+          h("h2", "Recent, with marks that are not saved"),
+          h(
+            ".cards.wide",
+            drafts.map((each) => draftCard(each, discard(each))),
+          ),
+        ),
     );
   }
 

@@ -49,15 +49,18 @@ class OpenSearch {
       await this.marks.flush();
       const { version, depth } = this.marks;
       const [state, { pictures: questions }, results] = await Promise.all([
-        get(this.route),
+        get(this.route).then(async (found) => ({ ...found, doubts: await sized(found.doubts) })),
         get(`${this.route}/suggest`, { limit: QUESTIONS }),
         this.results.load(),
       ]);
-      await sized(state.doubts);
       if (ticket !== this.#ticket || this.signal.aborted) return;
       if (version === this.marks.version) {
         const ids = (pictures) => pictures.map((each) => each.id);
-        this.marks.adopt({ ...state, relevant: ids(state.relevant), irrelevant: ids(state.irrelevant) });
+        this.marks.adopt({
+          ...state,
+          relevant: ids(state.relevant),
+          irrelevant: ids(state.irrelevant),
+        });
       }
       Object.assign(this, { state, questions, rankedAt: depth });
       this.draw(results);
@@ -104,8 +107,14 @@ export async function showSearch(element, id, choices, signal) {
     if (signal.aborted) return;
     // It may name a model that was dropped since, or a folder that has gone.
     const reset = () => search.adjust({ method: "default", text: null, where: null });
-    const actions = [button("Start over", () => go(), { kind: "primary" }), error.status === 400 && button("Reset its options", reset)];
-    fill(element, h(".empty.stack", h("p", { role: "alert" }, error.message), h(".row.centre", actions)));
+    const actions = [
+      button("Start over", () => go(), { kind: "primary" }),
+      error.status === 400 && button("Reset its options", reset),
+    ];
+    fill(
+      element,
+      h(".empty.stack", h("p", { role: "alert" }, error.message), h(".row.centre", actions)),
+    );
   }
   listenForShortcuts(search);
   onStatus("contents", () => search.paint(), signal);

@@ -5,7 +5,8 @@ import { dialog } from "./dialogs.js";
 import { h } from "./dom.js";
 import { paged } from "./paging.js";
 
-export const reasonRow = ({ path, reason }) => h("li", h("span.grow", path), h("span.grow.faint", reason));
+export const reasonRow = ({ path, reason }) =>
+  h("li", h("span.grow", path), h("span.grow.faint", reason));
 
 export async function skippedList() {
   const list = h("ul.list", { "aria-label": "Skipped files" });
@@ -17,4 +18,5 @@ export async function skippedList() {
   return [list, more];
 }
 
-export const showSkipped = async () => dialog("Skipped files", await skippedList(), { kind: "wide" });
+export const showSkipped = async () =>
+  dialog("Skipped files", await skippedList(), { kind: "wide" });

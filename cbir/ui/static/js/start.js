@@ -26,7 +26,11 @@ export async function showStart(element, signal) {
       ".heading",
       h("h1", status.name),
       h("span.faint", count(status.pictures, "picture")),
-      status.skipped && button(`${number(status.skipped)} skipped`, showSkipped, { kind: "quiet small", title: "See why" }),
+      status.skipped &&
+        button(`${number(status.skipped)} skipped`, showSkipped, {
+          kind: "quiet small",
+          title: "See why",
+        }),
       h(
         ".row",
         hasWords() && wordsBox("", "Search by words", (text) => text && startSearch({ text })),
@@ -43,7 +47,12 @@ export async function showStart(element, signal) {
     const none = isRunning()
       ? "The pictures will show here once they are indexed."
       : "This folder has no pictures yet. Put some in it and rescan it under Library, or open another.";
-    fill(gallery, pictures.length ? grid(pictures, { label: "Gallery", pick, enlarge: view }) : h("p.empty", none));
+    fill(
+      gallery,
+      pictures.length
+        ? grid(pictures, { label: "Gallery", pick, enlarge: view })
+        : h("p.empty", none),
+    );
   }
 
   async function drawEarlier(countNew) {
@@ -52,8 +61,12 @@ export async function showStart(element, signal) {
       get("/api/searches", { limit: EARLIER }),
     ]);
     const fresh = saved.filter((each) => each.new);
-    const rest = [...drafts, ...saved.filter((each) => !each.new)].sort((a, b) => new Date(b.used) - new Date(a.used));
-    const cards = [...fresh, ...rest].slice(0, EARLIER).map((each) => (each.name ? savedCard(each) : draftCard(each)));
+    const rest = [...drafts, ...saved.filter((each) => !each.new)].sort(
+      (a, b) => new Date(b.used) - new Date(a.used),
+    );
+    const cards = [...fresh, ...rest]
+      .slice(0, EARLIER)
+      .map((each) => (each.name ? savedCard(each) : draftCard(each)));
     fill(earlier, h("h2", "Recent searches"), h(".cards", cards)).hidden = !cards.length;
   }
 

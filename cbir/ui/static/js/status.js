@@ -20,7 +20,8 @@ export const isAddingModel = () => isRunning() && Boolean(status.update.model);
 export const hasWords = () => models.some((each) => each.has_text && each.state === "added");
 
 /** "progress" comes with each step of an update, and "contents" when one has changed something. */
-export const onStatus = (kind, listener, signal) => changes.addEventListener(kind, listener, { signal });
+export const onStatus = (kind, listener, signal) =>
+  changes.addEventListener(kind, listener, { signal });
 
 export async function reloadStatus() {
   const summary = () => JSON.stringify([{ ...status, update: null }, models]);
@@ -28,16 +29,24 @@ export async function reloadStatus() {
   [status, models] = await Promise.all([get("/api/status"), get("/ui/models")]);
   const { report } = status.update;
   changes.dispatchEvent(new Event("progress"));
-  if (summary() !== before || report?.added || report?.changed || report?.moved || report?.removed) {
+  if (
+    summary() !== before ||
+    report?.added ||
+    report?.changed ||
+    report?.moved ||
+    report?.removed
+  ) {
     changes.dispatchEvent(new Event("contents"));
   }
 }
 
 /** A plain rescan may be running unasked, so any other request waits for its end. */
 export async function startUpdate(options = {}) {
-  const mustWait = () => Object.values(options).some(Boolean) && isRunning() && !status.update.model;
+  const mustWait = () =>
+    Object.values(options).some(Boolean) && isRunning() && !status.update.model;
   if (mustWait()) toast("That starts as soon as this scan has finished.");
-  while (mustWait()) await new Promise((resolve) => changes.addEventListener("progress", resolve, { once: true }));
+  while (mustWait())
+    await new Promise((resolve) => changes.addEventListener("progress", resolve, { once: true }));
   took(await post("/api/update", options));
   wake();
 }
@@ -48,16 +57,22 @@ export const stopUpdate = async () => took(await remove("/api/update"));
 export async function follow(signal) {
   await reloadStatus();
   // What the user stopped stays stopped until they ask.
-  if (!hasRescanned && !isRunning() && status.is_present && status.update.phase !== "stopped") startUpdate();
+  if (!hasRescanned && !isRunning() && status.is_present && status.update.phase !== "stopped")
+    startUpdate();
   hasRescanned = true;
   poll(signal);
 }
 
 async function poll(signal) {
   while (!signal.aborted) {
-    await new Promise((resolve) => setTimeout((wake = resolve), isRunning() ? BUSY_PAUSE : IDLE_PAUSE));
+    await new Promise((resolve) =>
+      setTimeout((wake = resolve), isRunning() ? BUSY_PAUSE : IDLE_PAUSE),
+    );
     // The server may be restarting. The next poll will do.
-    if (!document.hidden) await get("/api/update").then(took).catch(() => {});
+    if (!document.hidden)
+      await get("/api/update")
+        .then(took)
+        .catch(() => {});
   }
 }
 

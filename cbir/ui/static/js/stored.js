@@ -10,8 +10,14 @@ function card(stored, title, open, actions) {
   const opener = h(
     "button.open",
     { type: "button", onclick: () => busy(opener, open) },
-    stored.thumbnail ? h("img.cover", { src: stored.thumbnail, alt: "" }) : h("span.cover", icon("search")),
-    h("span.grow.stack.tight", h("strong.clip", { title }, title), h("span.faint.small.clip", facts(marks, day(stored.used)))),
+    stored.thumbnail
+      ? h("img.cover", { src: stored.thumbnail, alt: "" })
+      : h("span.cover", icon("search")),
+    h(
+      "span.grow.stack.tight",
+      h("strong.clip", { title }, title),
+      h("span.faint.small.clip", facts(marks, day(stored.used))),
+    ),
     stored.new && h("span.pill", `${number(stored.new)} new`),
   );
   return h(".card.stored", opener, actions);
@@ -21,4 +27,9 @@ export const draftCard = (stored, ...actions) =>
   card(stored, stored.text ?? "Unnamed search", () => go({ search: stored.id }), actions);
 
 export const savedCard = (stored, ...actions) =>
-  card(stored, stored.name, async () => go({ search: (await post(`/api/saved/${stored.id}/open`)).id }), actions);
+  card(
+    stored,
+    stored.name,
+    async () => go({ search: (await post(`/api/saved/${stored.id}/open`)).id }),
+    actions,
+  );

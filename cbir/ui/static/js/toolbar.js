@@ -13,12 +13,21 @@ import { wordsBox } from "./wordsbox.js";
 
 export function toolbar(search) {
   const { marks, state } = search;
-  const quiet = (label, icon, show, kind = "") => button(label, () => show(search), { kind: `quiet ${kind}`, icon, title: label });
+  const quiet = (label, icon, show, kind = "") =>
+    button(label, () => show(search), { kind: `quiet ${kind}`, icon, title: label });
   const filters = filterCount(state.options.where);
   const title = h("span.title.clip");
-  const review = button("Review the marks", () => showReview(search), { kind: "quiet count", title: "Review the marks" });
+  const review = button("Review the marks", () => showReview(search), {
+    kind: "quiet count",
+    title: "Review the marks",
+  });
   // Every press counts, so this button is never busy.
-  const undo = button("Undo", null, { kind: "quiet", icon: "undo", title: "Undo (Z)", onclick: () => search.undo() });
+  const undo = button("Undo", null, {
+    kind: "quiet",
+    icon: "undo",
+    title: "Undo (Z)",
+    onclick: () => search.undo(),
+  });
   const words = wordsBox(state.options.text, "Add words", (text) => search.adjust({ text }));
   const element = h(
     ".toolbar",
@@ -34,7 +43,10 @@ export function toolbar(search) {
     h(".divider"),
     review,
     undo,
-    button("Refine", () => search.refine(), { kind: "primary", title: "Rank again with your marks (R)" }),
+    button("Refine", () => search.refine(), {
+      kind: "primary",
+      title: "Rank again with your marks (R)",
+    }),
   );
   element.paint = () => {
     const [right, wrong] = ["relevant", "irrelevant"].map((role) => number(marks.ids(role).length));

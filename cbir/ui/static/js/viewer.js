@@ -13,7 +13,17 @@ async function copyPath({ id }) {
   const details = await get(`/api/pictures/${id}`);
   const path = details.absolute_path ?? details.path;
   // A browser has no clipboard for a page that is shared over plain HTTP.
-  if (!navigator.clipboard) return dialog("Copy the path", h("input", { type: "text", value: path, readonly: true, autofocus: true, onfocus: (event) => event.target.select() }));
+  if (!navigator.clipboard)
+    return dialog(
+      "Copy the path",
+      h("input", {
+        type: "text",
+        value: path,
+        readonly: true,
+        autofocus: true,
+        onfocus: (event) => event.target.select(),
+      }),
+    );
   await navigator.clipboard.writeText(path);
   toast("The path is copied.");
 }
@@ -24,11 +34,17 @@ export function view(pictures, start, { marks, route } = {}) {
   let isExplaining = false;
   const current = () => pictures[place];
   const [frame, caption] = [h(".frame"), h("p.facts.faint.small")];
-  const step = (label, icon, by) => button(label, () => show(place + by), { kind: "quiet bare", icon });
+  const step = (label, icon, by) =>
+    button(label, () => show(place + by), { kind: "quiet bare", icon });
   const [previous, next] = [step("Previous", "previous", -1), step("Next", "next", 1)];
   const marker = (label, kind, role) =>
-    Object.assign(button(label, () => paint(marks.toggle(current(), role)), { kind, icon: kind }), { marking: role });
-  const markers = marks ? [marker("Right", "yes", "relevant"), marker("Wrong", "no", "irrelevant")] : [];
+    Object.assign(
+      button(label, () => paint(marks.toggle(current(), role)), { kind, icon: kind }),
+      { marking: role },
+    );
+  const markers = marks
+    ? [marker("Right", "yes", "relevant"), marker("Wrong", "no", "irrelevant")]
+    : [];
   const why = button("Why this match?", () => show(place, !isExplaining), { kind: "quiet" });
 
   function paint() {
@@ -53,8 +69,16 @@ export function view(pictures, start, { marks, route } = {}) {
   async function complete(picture, image) {
     const { path, width, height, format, taken, large } = await get(`/api/pictures/${picture.id}`);
     if (!image.isConnected) return;
-    const copies = picture.copies?.length && `also as ${picture.copies.map((each) => each.path).join(", ")}`;
-    caption.textContent = facts(`${place + 1} of ${pictures.length}`, path, `${width} × ${height}`, format.toUpperCase(), taken && day(taken), copies);
+    const copies =
+      picture.copies?.length && `also as ${picture.copies.map((each) => each.path).join(", ")}`;
+    caption.textContent = facts(
+      `${place + 1} of ${pictures.length}`,
+      path,
+      `${width} × ${height}`,
+      format.toUpperCase(),
+      taken && day(taken),
+      copies,
+    );
     if (isExplaining) image.replaceWith(await explanation(route, picture));
     else Object.assign(new Image(), { onload: () => (image.src = large), src: large });
   }
@@ -62,7 +86,8 @@ export function view(pictures, start, { marks, route } = {}) {
   function press(event) {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     const role = markFor(event);
-    if (event.key === "ArrowLeft" || event.key === "ArrowRight") show(place + (event.key === "ArrowLeft" ? -1 : 1));
+    if (event.key === "ArrowLeft" || event.key === "ArrowRight")
+      show(place + (event.key === "ArrowLeft" ? -1 : 1));
     else if (event.key === " " && event.target === element) element.close();
     else if (event.key.toLowerCase() === "s") searchFrom(current());
     else if (marks && role !== undefined) {
@@ -77,9 +102,17 @@ export function view(pictures, start, { marks, route } = {}) {
     button("Search from this", () => searchFrom(current()), { kind: "quiet", icon: "search" }),
     route && why,
     button("Copy path", () => copyPath(current()), { kind: "quiet", icon: "copy" }),
-    !status.is_shared && button("Show in folder", () => post(`/ui/pictures/${current().id}/reveal`), { kind: "quiet", icon: "folder" }),
+    !status.is_shared &&
+      button("Show in folder", () => post(`/ui/pictures/${current().id}/reveal`), {
+        kind: "quiet",
+        icon: "folder",
+      }),
   ];
-  const element = dialog("Large view", [h(".stage", previous, frame, next), caption, h(".row.centre", actions)], { kind: "viewer" });
+  const element = dialog(
+    "Large view",
+    [h(".stage", previous, frame, next), caption, h(".row.centre", actions)],
+    { kind: "viewer" },
+  );
   element.onkeydown = press;
   show(start);
 }

@@ -8,21 +8,32 @@ const PAIRS = 6;
 
 /** Darken all of a picture but one region. `regions` is a square grid of region numbers. */
 function shade(regions, region) {
-  const cells = regions.flatMap((row, y) => row.map((each, x) => (each === region ? "" : `M${x} ${y}h1v1h-1z`)));
-  return svg({ viewBox: `0 0 ${regions.length} ${regions.length}`, preserveAspectRatio: "none" }, cells.join(""));
+  const cells = regions.flatMap((row, y) =>
+    row.map((each, x) => (each === region ? "" : `M${x} ${y}h1v1h-1z`)),
+  );
+  return svg(
+    { viewBox: `0 0 ${regions.length} ${regions.length}`, preserveAspectRatio: "none" },
+    cells.join(""),
+  );
 }
 
 function side(source, caption) {
   const image = h("img", { src: source, alt: caption });
   const overlaid = h(".overlaid", image);
   const element = h("figure", overlaid, h("figcaption.faint", caption));
-  image.onload = () => element.style.setProperty("--ratio", image.naturalWidth / image.naturalHeight);
-  return Object.assign(element, { light: (regions, region) => fill(overlaid, image, shade(regions, region)) });
+  image.onload = () =>
+    element.style.setProperty("--ratio", image.naturalWidth / image.naturalHeight);
+  return Object.assign(element, {
+    light: (regions, region) => fill(overlaid, image, shade(regions, region)),
+  });
 }
 
 export async function explanation(route, picture) {
   const found = await get(`${route}/explain/${picture.id}`);
-  const [example, match] = [side(found.example.thumbnail, "The example"), side(picture.thumbnail, "This picture")];
+  const [example, match] = [
+    side(found.example.thumbnail, "The example"),
+    side(picture.thumbnail, "This picture"),
+  ];
   // Of the largest pairs, the most alike come first.
   const flows = found.flows.slice(0, PAIRS).sort((a, b) => a.cost - b.cost);
 
@@ -33,9 +44,17 @@ export async function explanation(route, picture) {
   }
 
   const pairs = flows.map((flow, place) =>
-    button(`Pair ${place + 1} · ${percent(flow.mass)}`, () => light(place), { onpointerenter: () => light(place) }),
+    button(`Pair ${place + 1} · ${percent(flow.mass)}`, () => light(place), {
+      onpointerenter: () => light(place),
+    }),
   );
   light(0);
-  const about = "Regions paired by colour and texture, the most alike first, with the share of the area that each pair covers.";
-  return h(".why.stack", h(".pair", example, match), h(".row.centre", pairs), h("p.faint.small", about));
+  const about =
+    "Regions paired by colour and texture, the most alike first, with the share of the area that each pair covers.";
+  return h(
+    ".why.stack",
+    h(".pair", example, match),
+    h(".row.centre", pairs),
+    h("p.faint.small", about),
+  );
 }

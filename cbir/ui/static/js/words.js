@@ -2,7 +2,8 @@
 
 export const number = (n) => Math.round(n).toLocaleString("en");
 
-export const count = (n, one, many = `${one}s`) => `${number(n)} ${Math.round(n) === 1 ? one : many}`;
+export const count = (n, one, many = `${one}s`) =>
+  `${number(n)} ${Math.round(n) === 1 ? one : many}`;
 
 export const percent = (share) => `${Math.round(100 * share)}%`;
 

@@ -1,0 +1,54 @@
+"""Add, stop, use and drop a model."""
+
+import re
+from pathlib import Path
+
+from browser.tab import eventually
+from playwright.sync_api import expect
+from serving import running
+
+WORDS = "red bus <img src=x onerror=alert(1)> **a**"
+
+
+def test_a_model_from_its_offer_to_words_and_back(new_tab, small, tmp_path):
+    home = tmp_path / "home"
+    arguments = ["browser.tiny_server", "ui", small, "--no-browser", "--port", 0]
+    # With the user's own cache, the other model might be there after all.
+    offline = {"HF_HUB_CACHE": str(home / "hub")}
+    with running(arguments, home=home, cwd=Path(__file__).parents[1], env=offline) as server:
+        tab = new_tab(on=server).open()
+        expect(tab.page.get_by_role("searchbox")).to_have_count(0)
+        tab.press(re.compile(r"^Search by subject · \d+ MB download · about \d+ seconds"))
+        expect(tab.page.locator(".warning")).to_contain_text("Could not download dinov2")
+
+        (home / "hold").touch()
+        tab.press(re.compile("^Search by subject and by words · downloaded"))
+        expect(tab.page.get_by_role("progressbar", name="Indexing")).to_be_visible()
+        tab.tiles("Gallery").first.click()
+        tab.settled().tiles().first.click()
+        tab.press("Stop")
+        eventually(lambda: tab.ask("update")["phase"] in ("stopping", "stopped"), True)
+        (home / "hold").unlink()
+        expect(tab.page.get_by_text("Indexing was stopped")).to_be_visible()
+        tab.press("Go on")
+        eventually(lambda: tab.ask("status")["models"], ["siglip2"])
+
+        tab.page.get_by_role("searchbox").fill(WORDS)
+        tab.page.keyboard.press("Enter")
+        expect(tab.page.locator("q")).to_have_text(WORDS)
+        expect(tab.button(re.compile("^Similar by.*subject"))).to_be_visible()
+        state, address = tab.ask(tab.search), tab.page.url
+        assert (state["options"]["text"], len(state["examples"])) == (WORDS, 1)
+
+        tab.press("Start over")
+        tab.page.get_by_placeholder("Search by words").fill("horse")
+        tab.page.keyboard.press("Enter")
+        expect(tab.page.locator("q")).to_have_text("horse")
+
+        tab.visit("Library")
+        tab.press("Drop")
+        tab.submit("Drop it")
+        assert tab.ask("status")["models"] == []
+        tab.page.goto(address)
+        tab.press("Reset its options")
+        tab.settled().expect_count(1, 0)
