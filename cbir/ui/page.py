@@ -4,12 +4,14 @@ import streamlit as st
 
 from cbir.errors import CbirError
 from cbir.ui import kit
-from cbir.ui.views import evaluate, screens
+from cbir.ui.views import evaluate, screens, tagging
 
 # The path, the title and the function of each view. See `cbir.ui.kit` for how to write one.
 VIEWS = [
     ("search", "Search", screens.search),
     ("saved", "Saved", screens.saved),
+    ("tag", "Tag", tagging.tag),
+    ("map", "Map", tagging.collection_map),
     ("duplicates", "Duplicates", screens.duplicates),
     ("evaluate", "Evaluate", evaluate.show),
     ("library", "Library", screens.library),
