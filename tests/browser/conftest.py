@@ -5,9 +5,10 @@ import shutil
 import sys
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
+
 from browser.tab import Tab
 from folders import fill
-from playwright.sync_api import expect, sync_playwright
 from serving import PATIENCE, finished_update, serving
 
 FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]

@@ -4,6 +4,7 @@ import time
 from urllib.parse import parse_qs, urlencode, urlsplit
 
 from playwright.sync_api import expect
+
 from serving import PATIENCE, finished_update
 
 

@@ -8,13 +8,13 @@ import zipfile
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
+from playwright.sync_api import expect
+
 from browser.tab import eventually
+from cbir.text import printable
 from folders import edited, photo, put
 from images import makers
-from playwright.sync_api import expect
 from serving import running, serving
-
-from cbir.text import printable
 
 # Each address is on the test's own server, and names no route that the page uses.
 HOSTILE = [

@@ -6,9 +6,10 @@ import io
 import re
 from pathlib import Path
 
+from playwright.sync_api import expect
+
 from browser.tab import eventually
 from folders import photo, put
-from playwright.sync_api import expect
 
 SEND_FILE = """([type, data]) => {
     const files = new DataTransfer();

@@ -2,9 +2,10 @@
 
 import re
 
+from playwright.sync_api import expect
+
 from browser.tab import eventually
 from folders import edited, photo, put
-from playwright.sync_api import expect
 from serving import serving
 
 # Real clicks wait for the page between them. These give it no time at all.

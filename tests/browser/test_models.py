@@ -3,8 +3,9 @@
 import re
 from pathlib import Path
 
-from browser.tab import eventually
 from playwright.sync_api import expect
+
+from browser.tab import eventually
 from serving import running
 
 WORDS = "red bus <img src=x onerror=alert(1)> **a**"

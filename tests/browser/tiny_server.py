@@ -5,19 +5,18 @@ It extracts in its own process, which waits for as long as CBIR_HOME has a file 
 
 import time
 
-from models import tiny
-from models.conftest import tiny_catalogue
 from safetensors.numpy import save_file
 
 from cbir import cli, places
 from cbir.features.models import prepare
+from models import tiny
+from models.conftest import tiny_catalogue
 
 
 def extract_here():
     # The extractors read the catalogue as they are imported.
-    from folders import InlineCrew
-
     from cbir.index import pipeline
+    from folders import InlineCrew
 
     class HeldCrew(InlineCrew):
         def submit(self, batch):
