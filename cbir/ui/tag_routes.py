@@ -11,6 +11,7 @@ from pydantic import Field
 
 from cbir import export
 from cbir.collection import Collection
+from cbir.engine.pictures import Member
 from cbir.errors import CbirError, NotFoundError
 from cbir.index.report import Skipped
 from cbir.limits import MAX_MARKS
@@ -139,7 +140,8 @@ def list_tagged(
 def correct(photos: Photos, tagger: Current, body: Corrections) -> None:
     """A picture that has left the collection is reported, and costs the others nothing."""
     classes = {label: _class(tagger, label) for label in set(body.labels.values())}
-    labels, missing = {}, None
+    labels: dict[Member, str | None] = {}
+    missing = None
     for picture_id, label in body.labels.items():
         try:
             labels[photos.find(picture_id)] = classes[label]

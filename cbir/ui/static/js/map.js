@@ -11,7 +11,7 @@ import { onStatus, status } from "./status.js";
 import { view } from "./viewer.js";
 import { count, day, facts, number } from "./words.js";
 
-const HELP = "Alike pictures lie close together. Click one to search from it; scroll to zoom and drag to move.";
+const HELP = "Similar pictures lie close together. Click one to search from it; scroll to zoom and drag to move.";
 const KEYS = [["← → ↑ ↓", "pick"], ["Enter", "search"], ["Space", "view large"], ["+ −", "zoom"], ["0", "whole map"]];
 
 /** Pairs of a route below /ui/map and its title. `started` is the last search begun on the map. */

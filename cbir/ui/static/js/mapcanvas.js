@@ -26,6 +26,9 @@ export class MapCanvas {
       return each.points.map((point) => Object.assign(point, { style }));
     };
     this.points = groups.filter((each) => !only || each === only).flatMap(styled);
+    // Larger points go on top and get thumbnails first. An id ends in a hash, so no tag is favoured.
+    const lot = ({ id }) => parseInt(id.slice(-8), 16);
+    this.points.sort((a, b) => b.style.radius - a.style.radius || lot(a) - lot(b));
     this.faded = groups.filter((each) => only && each !== only).flatMap(styled);
     this.current = this.layout = null;
     this.changed();

@@ -19,12 +19,18 @@ const SHAPES = {
 // Each shows on a light and on a dark ground. Eleven colours and ten shapes make 110 pairs.
 const COLOURS = ["#3d7fe8", "#e8890c", "#1aa37a", "#d9549b", "#8f6be0", "#b5a300", "#dc4b3e", "#25b0cf", "#a8703f", "#6fae2e", "#6c86a3"];
 const GREY = "#8b8d92";
-// The share of the results that a band reaches down to, its colour and its radius.
-const BANDS = [[0.02, "#f2560d", 7], [0.1, "#eb9b1c", 5.5], [0.25, "#45a89a", 4.2], [0.5, "#5585cc", 3.2], [1, "#7d84a0", 2.2]];
+// The share of the results that a band reaches down to, its name, its colour and its radius.
+const BANDS = [
+  [0.02, "Best 2% by score", "#f2560d", 7],
+  [0.1, "Next 8%", "#eb9b1c", 5.5],
+  [0.25, "Next 15%", "#45a89a", 4.2],
+  [0.5, "Next 25%", "#5585cc", 3.2],
+  [1, "Lower half", "#7d84a0", 2.2],
+];
 
 const group = (name, colour, shape, radius, points) => ({ name, colour, radius, points, outline: SHAPES[shape] });
 
-/** Each of these returns the groups that have points, the most important first. */
+/** Each of these returns the groups that have points. */
 export const plain = (points) => [group("", GREY, "circle", 3, points)];
 
 export function byTag(points) {
@@ -41,11 +47,10 @@ export function byTag(points) {
 export function byScore(points) {
   const part = (name) => points.filter((each) => each.group === name);
   const ranked = part("result").sort((a, b) => b.score - a.score);
-  for (const each of ranked) each.note = `Score ${each.score.toFixed(2)}`;
-  const bands = BANDS.map(([share, colour, radius], index) => {
+  ranked.forEach((each, place) => (each.note = `No. ${place + 1} on the map · score ${each.score.toFixed(2)}`));
+  const bands = BANDS.map(([share, name, colour, radius], index) => {
     const band = ranked.slice(Math.ceil((BANDS[index - 1]?.[0] ?? 0) * ranked.length), Math.ceil(share * ranked.length));
-    const range = band.length && `${band.at(-1).score.toFixed(2)} to ${band[0].score.toFixed(2)}`;
-    return group(index ? range : `Best scores: ${range}`, colour, "circle", radius, band);
+    return group(name, colour, "circle", radius, band);
   });
   return [
     group("Examples and marked right", "#1fa055", "star", 7, part("right")),

@@ -27,7 +27,7 @@ export async function showBoard(element, source, change, signal) {
   const corrections = new Corrections((wasRefused) => summary && !signal.aborted && (wasRefused ? redraw() : refresh()), signal);
 
   const [figures, parts, main] = [h(".stack.tight"), h("nav.parts", { "aria-label": "Labels" }), h("section.stack")];
-  const least = h("output");
+  const least = h("strong");
   const slider = h("input", { type: "range", min: 0, max: 100, step: 5, "aria-label": "Minimum confidence" });
   slider.oninput = () => (least.textContent = slider.value > 0 ? `${slider.value}%` : "none");
   // One at a time, so that the last position is the one that is stored.
@@ -40,9 +40,7 @@ export async function showBoard(element, source, change, signal) {
   };
   const undoButton = button("Undo", null, { kind: "quiet", icon: "undo", title: "Undo (Z)", disabled: true, onclick: undo });
 
-  function give(tile, label) {
-    step([tile], () => label);
-  }
+  const give = (tile, label) => step([tile], () => label);
 
   /** One step to undo. */
   function step(changed, labelOf) {
@@ -77,8 +75,7 @@ export async function showBoard(element, source, change, signal) {
     fill(
       figures,
       h("span.figure", isMeasured ? `${(100 * summary.accuracy).toFixed(1)}%` : "Not measured"),
-      h("span.faint.small", isMeasured ? `cross-validated accuracy, on ${count(examples, "example")}` : "Accuracy needs two examples of a label."),
-      isMeasured && summary.corrections && h("span.faint.small", "It counts the hard pictures that you check, so it can fall as the labels improve."),
+      h("span.faint.small", isMeasured ? `Cross-validated accuracy on ${count(examples, "example")}. The hard pictures that you check count too, so it can fall.` : "Accuracy needs two examples of a label."),
       summary.skipped && h("div", button(`${number(summary.skipped)} skipped`, showSkipped, { kind: "small", title: "See why" })),
     );
     drawParts();
@@ -111,7 +108,7 @@ export async function showBoard(element, source, change, signal) {
     sessionStorage.setItem(placeKey, JSON.stringify(place));
     drawParts();
     const title = place.label ?? TITLES[place.part];
-    const next = labelGrid({ title, labels, give, confirms: place.part === "doubtful" });
+    const next = labelGrid({ title, labels, give });
     const body = await busy(main, async () => {
       await corrections.flush();
       return place.part === "doubtful" ? questions(next) : listing(next, title, place);
@@ -136,7 +133,9 @@ export async function showBoard(element, source, change, signal) {
       for (const { picture } of unanswered()) passed.add(picture.id);
       return open(place);
     }
-    function restAreRight() {
+    function restAreRight({ detail: clicks }) {
+      // A double click would confirm the next pictures unseen.
+      if (clicks > 1) return;
       step(unanswered(), (picture) => picture.label);
       return open(place);
     }

@@ -12,13 +12,11 @@ export const LABEL_KEYS = [..."1234567890"];
 
 /**
  * `give(tile, label)` is told each answer, with null to take one back. A picture's `given` is the
- * user's label for it. With `confirms`, a click on a picture accepts its label.
+ * user's label for it.
  */
-export function labelGrid({ title, labels, give, confirms }) {
+export function labelGrid({ title, labels, give }) {
   const toggle = (tile, label) => give(tile, tile.picture.given === label ? null : label);
-  const tileOf = (picture) => [...element.children].find((each) => each.picture === picture);
-  const pick = confirms && ((picture) => give(tileOf(picture), picture.given ? null : picture.label));
-  const element = grid([], { kind: "even.labelled", label: title, enlarge: view, similar: searchFrom, pick });
+  const element = grid([], { kind: "even.labelled", label: title, enlarge: view, similar: searchFrom });
 
   function chooseOther(tile) {
     const { picture } = tile;
