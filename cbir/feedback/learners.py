@@ -53,7 +53,8 @@ def rocchio(evidence: Evidence, pinned: Pinned = None) -> Belief:
     """Twice the mean of the relevant pictures less the mean of the others (Rocchio, 1971)."""
     default = lssvm(evidence, fixed_mix(evidence.layout, pinned))
     answered, labels = evidence.answers()
-    pull = np.where(labels > 0, 2 / max(np.sum(labels > 0), 1), -1 / max(np.sum(labels < 0), 1))
+    alike = np.where(labels > 0, np.sum(labels > 0), np.sum(labels < 0))
+    pull = np.where(labels > 0, 2, -1) / alike
     direction = _direction(default.process, pull, answered.vectors)
     return _on_default_scale(evidence, default, lambda vectors: vectors @ direction, direction)
 
