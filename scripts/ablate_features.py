@@ -4,9 +4,12 @@
 
 A picture's class is its sub-folder. Up to 1,000 pictures are queries, and rank the others by the
 cosine of the joined views alone. Each cell of the Markdown table gives P@20, then mAP.
+With `--marks GROUP`, whole searches run with and without that group, and a cell is mAP after 50
+marks.
 """
 
 import argparse
+import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from unittest.mock import patch
@@ -15,6 +18,7 @@ import numpy as np
 from PIL import Image
 
 import cbir
+from cbir.evaluation import Protocol, curves, labels_from_folders, measure
 from cbir.evaluation.metrics import scores
 from cbir.features import look, views
 from cbir.features.look import GROUPS
@@ -84,12 +88,27 @@ def column(folder: Path) -> dict[str, str]:
         }
 
 
+def column_with_marks(folder: Path, group: str) -> dict[str, str]:
+    weights = next(each for each in views._GROUP_WEIGHTS.values() if group in each)
+    cells = {}
+    for title, weight in (("default", weights[group]), (f"without {group}", 0)):
+        with tempfile.TemporaryDirectory() as scratch, patch.dict(weights, {group: weight}):
+            photos = cbir.Collection(folder, scratch)
+            photos.update()
+            labels = labels_from_folders(photos.root, photos.paths)
+            traces = measure(photos.search, labels, Protocol(queries=200, seed=1))
+            cells[title] = f"{curves(traces)['map'][:, -1].mean():.3f}"
+    return cells
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folders", type=Path, nargs="+", help="JPEG or PNG files in class folders")
-    folders = parser.parse_args().folders
+    parser.add_argument("--marks", metavar="GROUP", choices=[g for f in DEFAULT for g in GROUPS[f]])
+    args = parser.parse_args()
+    folders, group = args.folders, args.marks
 
-    columns = [column(folder) for folder in folders]
+    columns = [column_with_marks(folder, group) if group else column(folder) for folder in folders]
     print("| Features |", " | ".join(folder.name for folder in folders), "|")
     print("|---" * (len(columns) + 1) + "|")
     for title in columns[0]:

@@ -17,6 +17,13 @@ _GROUP_WEIGHTS = {
     "color": {"moments": 0.9, "coupling": 1.0, "palette": 0.7, "subject": 1.3},
     "texture": {"bands": 1.3, "strokes": 1.2, "patterns": 0.8, "shapes": 1.0},
 }
+# A twentieth of each group's usual spread among photos. Less than that is not worth stretching.
+_LEAST_SPREADS = {
+    "color": {"moments": 3e-3, "coupling": 2e-2, "palette": 3e-4, "subject": 3e-4},
+    "texture": {"bands": 1e-2, "strokes": 2e-4, "patterns": 1.5e-4, "shapes": 1e-4},
+}
+# Scaled rows vary by about 3 in all. Below this they differ by rounding alone.
+_LEAST_VARIANCE = 0.1
 _MODEL_DIMENSIONS = 256
 _WHITENED_DIMENSIONS = 256
 _DIMENSIONS = 128
@@ -31,6 +38,8 @@ _SAME_SHOT = 0.75
 _SHRINKAGE = 0.3
 # Directions without any agreement keep some say, so that different pictures stay different.
 _LEAST_GAIN = 0.05
+# Among a handful of pictures neighbours agree by chance, so that say is this over their number.
+_CHANCE_AGREEMENT = 4
 
 
 @dataclass(frozen=True)
@@ -63,6 +72,9 @@ def fit_view(name: str, raw: np.ndarray) -> View:
 def _look_projection(name: str, rows: np.ndarray) -> np.ndarray:
     scale = _column_scales(name, rows)
     rows = rows * scale
+    if np.vecdot(rows, rows).mean() < _LEAST_VARIANCE:
+        # As for the texture of flat colours: every picture gets the same vector.
+        return np.zeros((rows.shape[1], _DIMENSIONS))
     variances, axes = _principal_axes(rows, _WHITENED_DIMENSIONS)
     components = rows @ axes
     is_distinct = _first_of_each_shot(_unit(components * _whitening(variances, len(rows))))
@@ -80,7 +92,9 @@ def _column_scales(name: str, rows: np.ndarray) -> np.ndarray:
     spreads = np.sqrt(np.einsum("ij,ij->j", rows, rows) / len(rows))
     by_group = np.split(spreads, np.cumsum(list(sizes.values()))[:-1])
     scales = [
-        _GROUP_WEIGHTS[name][group] / np.sqrt(len(spread)) / (spread + 0.1 * spread.mean() + 1e-4)
+        _GROUP_WEIGHTS[name][group]
+        / np.sqrt(len(spread))
+        / (spread + max(0.1 * spread.mean() + 1e-4, _LEAST_SPREADS[name][group]))
         for group, spread in zip(sizes, by_group, strict=True)
     ]
     return np.hstack(scales).astype(np.float32)
@@ -121,7 +135,8 @@ def _agreed_directions(rows: np.ndarray) -> np.ndarray:
     variances, axes = _eigen(_scatter(rows))
     sphering = axes / np.sqrt(variances + _SHRINKAGE / min(rows.shape))
     agreement, directions = _eigen(sphering.T @ (cross + cross.T) @ sphering)
-    return sphering @ directions * (agreement.clip(0) ** 2 + _LEAST_GAIN)
+    least = max(_LEAST_GAIN, _CHANCE_AGREEMENT / len(rows))
+    return sphering @ directions * (agreement.clip(0) ** 2 + least)
 
 
 def _nearest(rows: np.ndarray, count: int) -> np.ndarray:

@@ -295,3 +295,18 @@ def test_a_mistake_names_its_cause_and_changes_nothing(sample, message):
 def test_searching_before_indexing_says_what_to_do(folder, home):
     with pytest.raises(cbir.CbirError, match="update"):
         cbir.Collection(folder).search(folder / "cat/0.jpg")
+
+
+def test_flat_colours_rank_by_colour(tmp_path, home, crew):
+    colours = {"blue": "#0000ff #1428dc #283cc8", "red": "#ff0000 #dc1e1e #c83228"}
+    (tmp_path / "flat").mkdir()
+    for name, codes in (colours | {"white": "#ffffff", "black": "#000000"}).items():
+        for code in codes.split():
+            Image.new("RGB", (64, 64), code).save(tmp_path / f"flat/{name} {code}.png")
+    photos = cbir.Collection(tmp_path / "flat")
+    photos.update()
+    for path in photos.paths:
+        if (name := path.name.split()[0]) in colours:
+            assert [hit.path.name.split()[0] for hit in photos.search(path).results(2)] == [
+                name
+            ] * 2
