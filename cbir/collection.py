@@ -46,14 +46,26 @@ class Details:
 
 
 class Collection:
-    """Opens or creates the index of a folder. Nothing is ever written to the folder itself."""
+    """Opens or creates the index of a folder. Nothing is ever written to the folder itself.
+
+    Without `create`, a folder with no index is an error. Without `follow`, the index of a library
+    that seems to have moved here is left alone.
+    """
 
     def __init__(
-        self, folder: AnyPath, index_dir: AnyPath | None = None, *, create: bool = True
+        self,
+        folder: AnyPath,
+        index_dir: AnyPath | None = None,
+        *,
+        create: bool = True,
+        follow: bool = True,
     ) -> None:
         self.root = absolute(folder)
         database = locate.open_index(
-            self.root, None if index_dir is None else absolute(index_dir), create=create
+            self.root,
+            None if index_dir is None else absolute(index_dir),
+            create=create,
+            follow=follow,
         )
         self.index_dir = database.directory
         self._database, self._index = database, Index(database, self.root)

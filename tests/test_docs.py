@@ -37,6 +37,6 @@ def test_the_guides_examples_run(home, tmp_path, monkeypatch, capsys):
 )
 def test_links_and_scripts_exist(page):
     text = page.read_text()
-    links = [page.parent / x for x in re.findall(r"\]\((?!http|#)([^)#]+)", text)]
+    links = [page.parent / x for x in re.findall(r"\]\((?!http|#)([^)# ]+)[)#]", text)]
     scripts = [ROOT / x for x in re.findall(r"scripts/\w+\.py", text)]
     assert [path for path in links + scripts if not path.exists()] == []

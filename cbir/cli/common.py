@@ -33,8 +33,9 @@ def add_collection(
         parser.add_argument("--json", action="store_true", help="print JSON")
 
 
-def existing(args: argparse.Namespace) -> "Collection":
-    return cbir.Collection(args.folder, args.index_dir, create=False)
+def existing(args: argparse.Namespace, *, follow: bool = True) -> "Collection":
+    """With `follow`, the index of a library that has moved here counts too."""
+    return cbir.Collection(args.folder, args.index_dir, create=False, follow=follow)
 
 
 def indexed(args: argparse.Namespace) -> "Collection":
@@ -44,6 +45,10 @@ def indexed(args: argparse.Namespace) -> "Collection":
         report = update(photos)
         note(summary(report))
         note_skipped(report.skipped)
+        if not photos.count():
+            raise cbir.CbirError(
+                f"{photos.root} holds no readable pictures. Name a folder that does."
+            )
     return photos
 
 
@@ -126,6 +131,11 @@ def write_lines(lines: Iterable[str | Path]) -> None:
 
 def size_text(size: float) -> str:
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
+
+
+def confirm(question: str, is_given: bool) -> None:
+    if not is_given and ask(f"{question} [y/N]") not in ("y", "yes"):
+        raise cbir.CbirError("Nothing was deleted. To delete without being asked, add --yes.")
 
 
 def ask(question: str) -> str:

@@ -41,5 +41,7 @@ def run(args: argparse.Namespace) -> None:
         skipped = search.export(args.to, args.format, k=args.k, order=args.sort, xmp=args.xmp)
         common.note_skipped(skipped)
         if skipped:
-            raise CbirError(f"Wrote {args.to}, but {len(skipped):,} pictures could not be read.")
+            raise CbirError(
+                f"Wrote {args.to}, without the pictures that could not be read ({len(skipped):,})."
+            )
     common.note(f"Wrote {args.to}")

@@ -3,7 +3,6 @@
 import argparse
 
 from cbir.cli import common
-from cbir.errors import CbirError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -14,14 +13,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    photos = common.existing(args)
+    photos = common.existing(args, follow=False)
     status = photos.status()
-    if status.holds_work and not args.yes:
+    if status.holds_work:
         work = (
             f"{status.saved_searches:,} saved searches, {status.marked_drafts:,} more with marks"
             f"{', and tags or tuned settings' if status.has_settings else ''}"
         )
-        if common.ask(f"This index holds {work}. Delete it? [y/N]") not in ("y", "yes"):
-            raise CbirError("Nothing was deleted. To delete without being asked, add --yes.")
+        common.confirm(f"This index holds {work}. Delete it?", args.yes)
     photos.forget()
     common.note(f"Deleted the index of {photos.root}. The pictures are untouched.")

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 import cbir
+from cbir.cli import common
 from cbir.errors import CbirError
 
 if TYPE_CHECKING:
@@ -12,6 +13,11 @@ if TYPE_CHECKING:
     from cbir.search import Search
 
 _OPTIONS = ("text", "method", "features", "ranker", "learner", "selector", "mix", "strictness")
+_MARKS = {
+    "relevant": "mark these as right",
+    "irrelevant": "mark these as wrong",
+    "unmark": "take back a saved search's marks on these",
+}
 _FILTERS = ("after", "before", "min_megapixels", "max_megapixels", "orientation", "types")
 
 
@@ -39,12 +45,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="look for this part of the example, in shares from 0 to 1 or in pixels",
     )
     add("--saved", metavar="NAME", help="start from a saved search")
-    for name, meaning in (("relevant", "right"), ("irrelevant", "wrong")):
-        add(f"--{name}", metavar="PATH", action="append", default=[], help=f"mark as {meaning}")
+    for name, meaning in _MARKS.items():
+        add(f"--{name}", metavar="PATH", nargs="+", action="extend", default=[], help=meaning)
     add("--strictness", metavar="S", type=float, help="where matches end: -1 looser, 1 stricter")
     add("--sort", choices=("score", "date"), default="score", help="the order of the matches")
 
     add = parser.add_argument_group("filters").add_argument
+    add("--no-filter", action="store_true", help="drop a saved search's filter")
     add("--in", dest="sub_folder", metavar="SUBFOLDER", help="only pictures below this folder")
     add("--after", metavar="DATE", help="taken in or after 2019, 2019-07 or 2019-07-31")
     add("--before", metavar="DATE", help="taken in or before such a date")
@@ -83,6 +90,9 @@ def search_from(args: argparse.Namespace, photos: "Collection") -> "Search":
         raise CbirError("A saved search has its own examples. Add pictures with --relevant.")
     else:
         search = photos.searches.open(args.saved, peek=True)
-        search.adjust(where=cbir.Filter(**asdict(search.query.where) | filters), **options)
-    search.mark(args.relevant, args.irrelevant)
+        kept = {} if args.no_filter else asdict(search.query.where)
+        search.adjust(where=cbir.Filter(**kept | filters), **options)
+    search.mark(args.relevant, args.irrelevant, cleared=args.unmark)
+    if search.query.where and not search.results(1):
+        common.note(f"No unmarked picture passes the filter: {search.query.where.summary()}.")
     return search

@@ -1,6 +1,7 @@
 """`cbir saved`."""
 
 import argparse
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--export", nargs=2, metavar=("NAME", "FILE"), help="write one to a new file")
     add("--import", dest="file", metavar="FILE", help="apply such a file to this collection")
     parser.add_argument("--as", dest="name", metavar="NAME", help="import under another name")
+    parser.add_argument("-y", "--yes", action="store_true", help="delete without asking")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -30,6 +32,11 @@ def run(args: argparse.Namespace) -> None:
     if args.rename:
         photos.searches.rename(*args.rename)
     elif args.delete is not None:
+        search = photos.searches.open(args.delete, peek=True)
+        if marks := len(search.relevant) + len(search.irrelevant):
+            # A script that names the search to delete has nobody to ask.
+            is_given = args.yes or not sys.stdin.isatty()
+            common.confirm(f"Delete {search.name} with its marks ({marks:,})?", is_given)
         photos.searches.delete(args.delete)
     elif args.export:
         name, target = args.export
@@ -57,6 +64,7 @@ def _list(photos: "Collection", as_json: bool) -> None:
             for name in ("name", "text", "examples", "relevant", "irrelevant")
         }
         | {"new": photos.searches.count_new(each)}
+        | {"filter": photos.searches.open(each.name or "", peek=True).query.where.summary()}
         for each in photos.searches.saved()
     ]
     if as_json:
@@ -65,6 +73,7 @@ def _list(photos: "Collection", as_json: bool) -> None:
         common.write_lines(
             f"{row['name']}: {row['relevant']} marked right, {row['irrelevant']} wrong"
             + (f", {row['new']} new" if row["new"] else "")
+            + (f" (only {row['filter']})" if row["filter"] else "")
             for row in rows
         )
     else:

@@ -26,12 +26,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     query.configure(parser)
     output = parser.add_argument_group("what to print")
     output.add_argument("-k", metavar="N", type=int, help=f"how many (default: {_DEFAULT_COUNT})")
-    output.add_argument("-0", "--null", action="store_true", help="end each path with NUL")
+    output.add_argument("-z", "--null", action="store_true", help="end each path with NUL")
     output.add_argument("--save", metavar="NAME", help="also save the search under this name")
     add = output.add_mutually_exclusive_group().add_argument
     add("--matches", action="store_true", help="all that are believed relevant, marked included")
     add("--new", action="store_true", help="the matches that are new to a saved search")
     add("--suggest", metavar="N", type=int, help="the N pictures most worth marking next")
+    add("--marked", choices=("relevant", "irrelevant"), help="the pictures that are marked so")
     add("--doubts", action="store_true", help="the marks that disagree most with the rest")
     add("--spot-check", action="store_true", help="answer a few questions, and judge the matches")
     add("--explain", metavar="PATH", help="the regions that pair this picture with the example")
@@ -48,13 +49,15 @@ def run(args: argparse.Namespace) -> None:
     search = query.search_from(args, photos)
     if args.save is not None:
         search.save(args.save)
+    elif args.saved is not None and (args.relevant or args.irrelevant or args.unmark):
+        common.note("These marks count for this run only. To store them, add --save NAME.")
     if args.spot_check:
         _spot_check(search, args.json)
     elif args.explain:
         _explain(search, args.explain, args.json)
     else:
         _show(_chosen(search, args)[: args.k], args)
-        if args.saved is not None and args.suggest is None and not args.doubts:
+        if args.saved is not None and args.suggest is None and not (args.doubts or args.marked):
             # Only now has the user seen what was new.
             photos.searches.open(args.saved)
 
@@ -66,6 +69,8 @@ def _chosen(search: "Search", args: argparse.Namespace) -> list["Hit"]:
         return search.new_matches()
     if args.suggest is not None:
         return search.suggest(args.suggest)
+    if args.marked:
+        return getattr(search, args.marked)
     if args.doubts:
         return search.doubts()
     return search.results(_DEFAULT_COUNT if args.k is None else args.k)

@@ -70,6 +70,12 @@ class Filter:
     def __bool__(self) -> bool:
         return self != Filter()
 
+    def summary(self) -> str:
+        given = {name: value for name, value in vars(self).items() if value not in (None, ())}
+        if self.types:
+            given["types"] = " or ".join(self.types)
+        return ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in given.items())
+
 
 def _period(value: str | date | None) -> str | None:
     if value is None or value == "":

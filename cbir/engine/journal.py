@@ -20,7 +20,8 @@ def checked_name(name: str) -> str:
 
 def name_taken(name: str) -> CbirError:
     return CbirError(
-        f"Another saved search is called {name!r}. Choose another name, or delete that one first."
+        f"Another saved search is called {name!r}. Choose another name, or open that one "
+        "(`--saved NAME`, `saved(name)`) to add to it."
     )
 
 

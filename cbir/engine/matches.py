@@ -58,4 +58,4 @@ def _ends_in_head(current: Round) -> bool:
 
 
 def _cutoff(current: Round, scores: np.ndarray) -> int:
-    return cutoff(current.belief, current.evidence, scores, current.query.strictness)
+    return cutoff(current.evidence, scores, current.query.strictness)

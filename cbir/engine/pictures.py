@@ -7,6 +7,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 from PIL import Image
 
 from cbir import images
@@ -33,7 +34,13 @@ def as_list(given: Any) -> list[Any]:
     """One picture or several."""
     if given is None:
         return []
-    is_one = isinstance(given, str | bytes | bytearray | memoryview) or hasattr(given, "shape")
+    if isinstance(given, np.ndarray) and given.ndim == 1 and given.dtype.kind in "OU":
+        return given.tolist()
+    is_one = isinstance(given, str | bytes | bytearray | memoryview) or any(
+        # Arrays and open files can be iterated, but are meant as one picture.
+        hasattr(given, name)
+        for name in ("__array_interface__", "read")
+    )
     return [given] if is_one or not isinstance(given, Iterable) else list(given)
 
 
@@ -131,7 +138,9 @@ def _read(source: Path | bytes | Image.Image) -> tuple[bytes | None, Path | byte
     if isinstance(source, bytes):
         return digests.digest_of(source), source
     if not os.path.exists(source):
-        raise CbirError(f"There is no file {source}. Check the path.")
+        raise CbirError(
+            f"There is no file {source}. Check the path, or give words as text (--text)."
+        )
     if not source.is_file():
         raise images.UnreadableImageError("it is a folder or a device, not a picture file")
     # The decoder refuses an oversized file at once, where hashing it would take long.

@@ -41,15 +41,14 @@ def _select(current: Round, count: int) -> Ranked:
         rows, scores = current.best_open(enough + len(skipped))
     elif name == "random":
         rows, scores = current.best_open(len(current.candidates))
+        step = 1 + len(rows) // max(spaces.SCORE_ALL_UP_TO, 2 * enough)
+        rows, scores = rows[::step], scores[::step]
     else:
         rows, scores = current.open_rows(current.learned(enough + len(current.lesson.taught)))
     is_askable = ~np.isin(rows, skipped)
     rows, scores = rows[is_askable], scores[is_askable]
     if is_plain or not len(rows):
         return rows[:count], scores[:count]
-    if name == "random":
-        chosen = rng.permutation(len(rows))[:count]
-        return rows[chosen], scores[chosen]
     pool = slice(CANDIDATES if name in _FROM_THE_TOP else None)
     items, selected = current.space.items(rows[pool]), min(count, _MOST_SELECTED)
     chosen = SELECTORS[name](current.belief, current.evidence, items, scores[pool], selected, rng)

@@ -66,7 +66,6 @@ class Round:
             self.space.items_of(self.answers),
             np.array([1.0 if each.role == "relevant" else -1.0 for each in self.answers]),
             self.space.items(self.catalog.live[:BACKGROUND]),
-            len(self.catalog.live),
         )
 
     @cached_property

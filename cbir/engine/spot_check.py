@@ -46,4 +46,6 @@ class SpotCheck:
                         "Answer those, with the same marks as when they were drawn."
                     )
                 answers[rank] = answer
+        if self.questions and not answers:
+            raise CbirError("An estimate needs answers. Answer some of the spot check's questions.")
         return spotcheck.estimate(self._scores, self._cut, answers, self._confirmed)

@@ -28,7 +28,9 @@ FORMATS = (*LISTS, "zip", "copy", "link")
 
 
 def format_of(target: Path, format: str | None) -> str:
-    format = format or target.suffix[1:].lower() or "copy"
+    suffix = target.suffix[1:].lower()
+    # "Buses 2019.07" is a folder, and "buses.xlsx" is a wish that cannot be met.
+    format = format or (suffix if suffix.isalpha() else "copy")
     if format not in FORMATS:
         raise CbirError(f"Cannot export as {format!r}. Name a format: {', '.join(FORMATS)}.")
     return format
@@ -40,6 +42,14 @@ def write(
     """Return the files that could not be read. A `keyword` goes into XMP sidecars."""
     format = format_of(target, format)
     skipped: list[Skipped] = []
+    if target.name == "-":
+        raise CbirError("An export goes to a file. For standard output, use `cbir search`.")
+    if format not in LISTS and not any(os.path.exists(hit.path) for hit in hits):
+        raise CbirError(
+            "None of these pictures can be read. If they are on a drive, plug that in."
+            if hits
+            else "There is no picture to export. Loosen the search or its filter."
+        )
     if format in ("copy", "link"):
         if Path(os.path.realpath(target)).is_relative_to(os.path.realpath(root)):
             raise CbirError(f"{target} is inside the photo folder. Export to a folder elsewhere.")

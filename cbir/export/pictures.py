@@ -1,5 +1,6 @@
 """The pictures themselves: copies, links or a ZIP, with XMP sidecars if wanted."""
 
+import filecmp
 import html
 import io
 import os
@@ -7,7 +8,9 @@ import re
 import shutil
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 from cbir.engine.hits import Hit
@@ -39,19 +42,28 @@ class _Names:
     """Hands out names that differ even on a disk that ignores case, sidecars included."""
 
     def __init__(self, taken: Iterable[str] = ()) -> None:
-        self._taken = {name.casefold().removesuffix(".xmp") for name in taken}
+        self._earlier = {name.casefold().removesuffix(".xmp") for name in taken}
+        self._given: set[str] = set()
         self._uses: Counter[str] = Counter()
 
-    def take(self, wanted: str) -> str:
+    def take(self, wanted: str, is_same: Callable[[str], bool] = lambda name: False) -> str:
+        """A free name, or an earlier file's if `is_same` says that it holds this picture."""
         stem, suffix = os.path.splitext(wanted)
         while len(os.fsencode(stem)) > _LONGEST_STEM:
             stem = stem[:-1]
-        name = stem + suffix
-        while name.casefold() in self._taken:
-            self._uses[wanted] += 1
-            name = f"{stem} ({self._uses[wanted] + 1}){suffix}"
-        self._taken.add(name.casefold())
+        for number in count(self._uses[wanted]):
+            name = f"{stem} ({number + 1}){suffix}" if number else stem + suffix
+            key = name.casefold()
+            if key not in self._given and (key not in self._earlier or is_same(name)):
+                break
+        if not self._earlier:
+            self._uses[wanted] = number
+        self._given.add(key)
         return name
+
+
+def _holds(folder: Path, source: str, name: str) -> bool:
+    return (folder / name).is_file() and filecmp.cmp(folder / name, source, shallow=False)
 
 
 def _readable(hits: Iterable[Hit], skipped: list[Skipped]) -> Iterator[io.BufferedReader]:
@@ -73,16 +85,21 @@ def to_folder(
         folder.mkdir(parents=True, exist_ok=True)
         names = _Names(os.listdir(folder))
         for source in _readable(hits, skipped):
-            target = folder / names.take(os.path.basename(source.name))
-            if link:
+            target = folder / names.take(
+                os.path.basename(source.name), partial(_holds, folder, source.name)
+            )
+            if target.exists():
+                pass  # An earlier export put it there.
+            elif link:
                 target.symlink_to(source.name)
             else:
                 with new_file(target) as copy:
                     shutil.copyfileobj(source, copy, _CHUNK)
                 status = os.fstat(source.fileno())
                 os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
-            if keyword is not None:
-                with new_file(target.with_name(f"{target.name}.xmp")) as file:
+            beside = target.with_name(f"{target.name}.xmp")
+            if keyword is not None and not beside.exists():
+                with new_file(beside) as file:
                     file.write(sidecar(keyword))
     except OSError as error:
         raise CbirError(f"Cannot write to {folder} ({error.strerror}). Choose another.") from error

@@ -3,7 +3,6 @@
 import numpy as np
 
 from cbir.feedback.evidence import Evidence
-from cbir.feedback.learners import Belief
 
 # The best unmarked pictures, whose mean score shows what a match scores in this search.
 LEADERS = 20
@@ -17,7 +16,7 @@ HEIGHT = 0.45
 LEAST_LEAD = 0.35
 
 
-def cutoff(belief: Belief, evidence: Evidence, scores: np.ndarray, strictness: float = 0.0) -> int:
+def cutoff(evidence: Evidence, scores: np.ndarray, strictness: float = 0.0) -> int:
     """How many of the unmarked pictures, whose scores descend, are believed to match.
 
     A `strictness` of 1 moves the cut almost up to the leaders, and -1 almost down to the floor.

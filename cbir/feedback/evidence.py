@@ -28,15 +28,14 @@ class Items:
 
 @dataclass(frozen=True)
 class Evidence:
-    """`layout` names each view's columns, `labels` is +1 or -1 for each marked picture, and
-    `size` counts the collection. Any of the three groups of pictures may be empty."""
+    """`layout` names each view's columns, and `labels` is +1 or -1 for each marked picture.
+    Any of the three groups of pictures may be empty."""
 
     layout: dict[str, slice]
     examples: Items
     marked: Items
     labels: np.ndarray
     background: Items
-    size: int
 
     def answers(self) -> tuple[Items, np.ndarray]:
         """The marked pictures, then the examples, with their labels."""

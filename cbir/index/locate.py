@@ -40,12 +40,12 @@ def with_id(collection_id: str) -> tuple[Path, Path] | None:
     return None
 
 
-def open_index(folder: Path, directory: Path | None, *, create: bool = True) -> Database:
+def open_index(folder: Path, directory: Path | None, *, create: bool, follow: bool) -> Database:
     real = Path(os.path.realpath(folder))
     if os.path.isfile(real):
         raise CbirError(f"{folder} is a file. Name the folder that holds the pictures.")
     try:
-        return _open(folder, real, directory or _default_directory(real, create), create)
+        return _open(folder, real, directory or _default_directory(real, follow), create)
     except OSError as error:
         raise CbirError(
             f"Cannot keep an index in {directory or places.indexes_dir()} ({error.strerror}). "

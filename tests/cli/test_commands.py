@@ -6,11 +6,11 @@ import sys
 
 import numpy as np
 import pytest
-from folders import command, edited, photo, put
-from images.makers import BAD, GOOD, REASONS, write_all
 
 import cbir
 from cbir.cli import main
+from folders import command, edited, photo, put
+from images.makers import BAD, GOOD, REASONS, write_all
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def test_the_command_and_the_library_give_one_ranking(run, sample, words, option
         (["--suggest", 4], search.suggest(4)),
         (["--matches"], search.matches()),
     ):
-        printed = run("search", sample.root, *words, *wish, example, "--json")
+        printed = run("search", sample.root, example, *words, *wish, "--json")
         assert printed == [{"path": str(hit.path), "score": hit.score} for hit in hits]
 
 
@@ -81,12 +81,12 @@ def test_saved_searches_and_export(run, photos, folder, tmp_path):
     run("saved", folder, "--export", "cats", tmp_path / "cats.json")
     run("saved", folder, "--rename", "cats", "kittens")
     run("saved", folder, "--import", tmp_path / "cats.json")
-    run("saved", folder, "--delete", "kittens")
+    run("saved", folder, "--delete", "kittens", "--yes")
     [listed] = run("saved", folder, "--json")
     assert (listed["name"], listed["relevant"], listed["irrelevant"]) == ("cats", 1, 1)
     put(folder / "new.jpg", edited(photo("cat", 1), quality=60))
     run("index", folder)
-    assert run("search", folder, "--saved", "cats", "--new", "-0") == f"{folder / 'new.jpg'}\0"
+    assert run("search", folder, "--saved", "cats", "--new", "-z") == f"{folder / 'new.jpg'}\0"
     assert run("duplicates", folder, "--json") == [
         [str(folder / "cat/1.jpg"), str(folder / "new.jpg")]
     ]
@@ -157,3 +157,20 @@ def test_help_and_version_load_nothing_heavy():
     done = subprocess.run(words, capture_output=True, check=True)
     assert b"--relevant" in done.stdout
     assert b"numpy" not in done.stderr
+
+
+def test_marks_and_filters_of_a_saved_search_can_be_seen_and_taken_back(run, photos, folder):
+    wrong = sorted((folder / "rocket").iterdir())
+    words = ("--irrelevant", *wrong, "--strictness", -0.5, "--after", 2030, "--save", "cats")
+    assert run("search", folder, folder / "cat/0.jpg", *words) == ""
+    assert "only after 2030" in run("saved", folder)
+    again = ("search", folder, "--saved", "cats")
+    run(*again, "--unmark", *wrong[:2], "--no-filter", "--save", "cats")
+    assert run(*again, "--marked", "irrelevant").splitlines() == list(map(str, wrong[2:]))
+    assert len(run(*again, "--json")) == 9
+
+
+def test_status_follows_a_move_and_forget_does_not(run, photos, folder):
+    moved = folder.rename(folder.with_name("moved"))
+    assert "has no index" in run("forget", moved, code=1)
+    assert run("status", moved, "--json")["pictures"] == 12

@@ -50,7 +50,6 @@ def evidence_of(items, marked=(), examples=(0,), background=60, wanted=WANTED):
         items.take(marked),
         np.where(wanted[marked], 1.0, -1.0),
         items.take(slice(SIZE - background, SIZE)),
-        SIZE,
     )
 
 
@@ -152,7 +151,7 @@ def test_every_learner_and_selector_keeps_the_contract_on_awkward_evidence(learn
             assert np.isfinite(scores).all()
             again = score_pool(LEARNERS[learner](evidence, None), evidence, pool)
             assert np.array_equal(scores, again)
-            assert 0 <= cutoff(belief, evidence, np.sort(scores)[::-1]) <= count
+            assert 0 <= cutoff(evidence, np.sort(scores)[::-1]) <= count
             for select in SELECTORS.values():
                 chosen = select(belief, evidence, pool, scores, 5, np.random.default_rng(0))
                 assert len(chosen) == len(set(chosen) & set(range(count))) == min(5, count)
@@ -181,7 +180,7 @@ def test_every_learner_finds_the_class_and_where_it_ends(learner):
     assert average_precision_score(wanted, scores) > 0.9
     assert average_precision_score(wanted, items.vectors[120:] @ belief.direction) > 0.9
     order = np.argsort(-scores)
-    cuts = [cutoff(belief, evidence, scores[order], each) for each in (-1, -0.5, 0, 0.5, 1)]
+    cuts = [cutoff(evidence, scores[order], each) for each in (-1, -0.5, 0, 0.5, 1)]
     assert cuts == sorted(cuts, reverse=True)
     assert cuts[0] > cuts[2] > cuts[-1]
     assert 2 * wanted[order][: cuts[2]].sum() / (cuts[2] + wanted.sum()) > 0.8
@@ -192,7 +191,7 @@ def test_nothing_more_matches_once_all_are_found():
     marked = np.union1d(np.flatnonzero(WANTED)[1:], np.arange(1, 40))
     evidence = evidence_of(items, marked)
     rest = np.delete(final_scores(evidence, items), [0, *marked])
-    assert cutoff(lssvm(evidence), evidence, np.sort(rest)[::-1]) == 0
+    assert cutoff(evidence, np.sort(rest)[::-1]) == 0
 
 
 def test_a_batch_of_questions_does_not_repeat_a_picture():

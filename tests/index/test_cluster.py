@@ -3,9 +3,9 @@
 import numpy as np
 import psutil
 import pytest
-from folders import ranking
 
 import cbir
+from folders import ranking
 
 distributed = pytest.importorskip("distributed", reason="needs the cluster extra")
 

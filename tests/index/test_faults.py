@@ -10,13 +10,13 @@ from pathlib import Path
 
 import psutil
 import pytest
-from faulty import extract_or_misbehave
-from folders import command, counts, photo, put, ranking
 
 import cbir
 from cbir.index import cache, pipeline
 from cbir.index.store import schema
 from cbir.places import sample_dir
+from faulty import extract_or_misbehave
+from folders import command, counts, photo, put, ranking
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals and limits")
 

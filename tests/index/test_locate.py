@@ -1,10 +1,10 @@
 import shutil
 
 import pytest
-from folders import counts, names, photo, put
 
 import cbir
 from cbir.index.status import known
+from folders import counts, names, photo, put
 
 
 def save_cats(photos):
@@ -84,7 +84,7 @@ def test_a_backup_does_not_take_the_marks_of_an_unplugged_original(photos, folde
     backup = shutil.copytree(folder, tmp_path / "backup")
     folder.rename(tmp_path / "unplugged")
     with pytest.raises(cbir.CbirError, match="has no index"):
-        cbir.Collection(backup, create=False)
+        cbir.Collection(backup, create=False, follow=False)
     cbir.Collection(backup).update()
     (tmp_path / "unplugged").rename(folder)
     both = [cbir.Collection(place) for place in (folder, backup)]

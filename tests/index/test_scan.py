@@ -3,10 +3,10 @@ import sys
 import unicodedata
 
 import pytest
-from folders import names, photo, put
 
 import cbir
 from cbir.index.scan import Scan
+from folders import names, photo, put
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs links and odd names")
 

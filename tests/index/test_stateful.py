@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from folders import names, photo, put, ranking, with_comment
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_state_machine_as_test
 
 import cbir
+from folders import names, photo, put, ranking, with_comment
 
 PICTURES = [photo(kind, number) for kind in ("cat", "rocket") for number in range(3)]
 EXAMPLE = photo("cat", 5)

@@ -3,11 +3,11 @@ import shutil
 
 import numpy as np
 import pytest
-from folders import counts, edited, names, photo, put, ranking, with_comment
 from PIL import Image
 
 import cbir
 from cbir.index import extract
+from folders import counts, edited, names, photo, put, ranking, with_comment
 
 
 def test_a_second_update_reads_nothing(photos, monkeypatch):

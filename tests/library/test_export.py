@@ -103,3 +103,19 @@ def test_any_text_is_one_harmless_line(text):
     assert "\x1b" not in printable(text)
     cells = spreadsheet_cell(text).split(";")
     assert not any(cell.lstrip().startswith(("=", "+", "-", "@")) for cell in cells)
+
+
+@pytest.mark.parametrize("format", [None, "link"])
+def test_exporting_again_adds_only_what_is_new(search, folder, tmp_path, format):
+    target = tmp_path / "cats 2019.07"
+    search.export(target, format, xmp=True)
+    search.mark(folder / "rocket/1.jpg")
+    search.export(target, format, xmp=True)
+    assert len(os.listdir(target)) == 2 * len(search.matches())
+
+
+def test_an_unplugged_drive_leaves_no_empty_export(search, folder, tmp_path):
+    folder.rename(tmp_path / "away")
+    with pytest.raises(cbir.CbirError, match="plug that in"):
+        search.export(tmp_path / "a.zip")
+    assert not (tmp_path / "a.zip").exists()
