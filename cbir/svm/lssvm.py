@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from cbir.svm.base import Classifier, Machine, Regressor
 from cbir.svm.core import GrowingSystem, Solution, solve
 from cbir.svm.kernels import Kernel, KernelLike, definite_gram
+from cbir.svm.labels import margins, winners
 from cbir.svm.objectives import search_box, split_point
 
 PRUNED_PER_ROUND = 0.05
@@ -41,7 +42,8 @@ class _LSSVM(Machine):
         ridge = np.full(len(X), 1 / self.C_)
         solution = solve(gram, targets, ridge)
         if self.robust:
-            ridge /= _robust_weights(solution.alpha)
+            weigh = _margin_weights if isinstance(self, Classifier) else _residual_weights
+            ridge /= weigh(solution)
             solution = solve(gram, targets, ridge)
         rows = np.arange(len(X))
         goal = max(round(self.keep * len(X)), min(len(X), 2 * targets[0].size))
@@ -111,11 +113,17 @@ class LSSVMClassifier(_LSSVM, Classifier):
     `bayesian` moves C and the kernel's parameters to the maximum of the evidence (`C_`,
     `kernel_`). `robust` solves again with outliers weighted down. `keep` is the share of the
     points left after pruning the smallest multipliers, a twentieth at a time.
+
+    The book finds outliers by their residuals, which are large throughout a rare class. Here
+    they are the points that the others put in another class, by leave-one-out.
     """
 
 
 class LSSVMRegressor(_LSSVM, Regressor):
-    """Multi-output least-squares SVM, with the options of `LSSVMClassifier`."""
+    """Multi-output least-squares SVM, with the options of `LSSVMClassifier`.
+
+    `robust` finds outliers by their residuals, as the book does.
+    """
 
 
 def _most_evident(
@@ -137,8 +145,21 @@ def _scale_free_evidence(solution: Solution) -> float:
     return float(np.log(np.diag(solution.whitener)).mean() - np.log(misfit + 1e-12) / 2)
 
 
-def _robust_weights(alpha: np.ndarray) -> np.ndarray:
+def _margin_weights(solution: Solution) -> np.ndarray:
+    """1 unless a point is misclassified when left out, and far worse than is usual in its class.
+
+    A margin is 2 where the outputs meet their targets, and 0 on the boundary.
+    """
+    codes = winners(solution.targets)
+    held_out = margins(solution.leave_one_out(), codes)
+    doubted_below = np.empty(len(codes))
+    for code in np.unique(codes):
+        doubted_below[codes == code] = min(np.median(held_out[codes == code]) - 1, 0)
+    return np.clip(1 + (held_out - doubted_below) / 0.5, 1e-4, 1)
+
+
+def _residual_weights(solution: Solution) -> np.ndarray:
     """1 up to 2.5 robust deviations, falling to almost 0 at 3. Residuals are alpha / C."""
-    size = np.linalg.norm(alpha.reshape(len(alpha), -1), axis=1)
+    size = np.linalg.norm(solution.alpha.reshape(len(solution.alpha), -1), axis=1)
     deviation = 1.483 * np.median(size) + 1e-12
     return np.clip((3 - size / deviation) / 0.5, 1e-4, 1)

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import multivariate_normal
-from sklearn.datasets import make_blobs, make_moons
+from sklearn.datasets import load_digits, make_blobs, make_moons
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC, SVR, LinearSVC
 
@@ -101,6 +101,29 @@ def test_robust_weights_discount_outliers():
     spoilt = Y[:, 0] + 8 * (np.arange(80) % 20 == 0)
     plain, robust = (svm.LSSVMRegressor(svm.RBF(0.1), robust=r) for r in (False, True))
     assert error(robust, spoilt) < error(plain, spoilt) / 2
+
+
+def test_robust_classifier_keeps_a_rare_class():
+    points, labels = make_blobs([900, 100], 20, centers=[[0] * 20, [0.6] * 20], random_state=0)
+    plain, robust = (
+        svm.LSSVMClassifier(robust=r).fit(points[:500], labels[:500]) for r in (False, True)
+    )
+    rare = points[500:][labels[500:] == 1]
+    assert robust.predict(rare).mean() >= plain.predict(rare).mean() - 0.03 > 0.4
+
+
+def test_robust_classifier_discounts_wrong_labels_among_many_classes():
+    rng = np.random.default_rng(0)
+    order = rng.permutation(800)
+    points, labels = (each[order] for each in load_digits(return_X_y=True))
+    spoilt = np.where(rng.random(400) < 0.25, rng.integers(10, size=400), labels[:400])
+    plain, robust = (
+        svm.LSSVMClassifier(svm.RBF(0.001), 30, robust=r)
+        .fit(points[:400], spoilt)
+        .score(points[400:], labels[400:])
+        for r in (False, True)
+    )
+    assert robust > max(0.93, plain + 0.04)
 
 
 def test_prototypes_have_more_entropy_than_a_random_sample():
