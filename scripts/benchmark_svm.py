@@ -14,17 +14,18 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 from sklearn.model_selection import GridSearchCV
 from sklearn.svm import SVC
-from svm_claims import incremental_against_inverting, mean_and_error, print_table, split, timed
 from threadpoolctl import threadpool_limits
 
 import cbir
 from cbir import svm
-from cbir.tagging import Settings, Tag, Tagger, settings_for
+from cbir.tagging import Settings, Tag, Tagger, model, settings_for
 from cbir.tagging.solvers import FixedSize, TrainingSet
+from svm_claims import incremental_against_inverting, mean_and_error, print_table, split, timed
 
 
 def grid_searched_svc(X: np.ndarray, y: np.ndarray, folds: int) -> GridSearchCV:
@@ -89,6 +90,8 @@ def tag_trial(photos: cbir.Collection, args: argparse.Namespace, seed: int) -> l
             link.parent.mkdir(exist_ok=True)
             link.symlink_to(paths[row])
         (tags, reported), ours = timed(tag, folder)
+        with patch.object(model, "GUESSES_PER_CLASS", 0):
+            unaided = np.array([each.label for each in tag(folder)[0]])
     predicted, theirs = timed(
         lambda: grid_searched_svc(X[train], labels[train], args.folds).predict(X)
     )
@@ -97,14 +100,15 @@ def tag_trial(photos: cbir.Collection, args: argparse.Namespace, seed: int) -> l
     right = (np.array([each.label for each in tags]) == labels)[test]
     confidence = np.array([each.confidence for each in tags])[test]
     miscalibration = np.abs(np.bincount((confidence * 9.999).astype(int), confidence - right)).sum()
-    svc = np.mean((predicted == labels)[test])
-    return [right.mean(), svc, reported or 0, miscalibration / len(right), ours, theirs]
+    plain, svc = (np.mean((each == labels)[test]) for each in (unaided, predicted))
+    return [right.mean(), plain, svc, reported or 0, miscalibration / len(right), ours, theirs]
 
 
 def tag(args: argparse.Namespace) -> Iterator[list[str]]:
     yield [
         "Set",
         "tag",
+        "Without self-training",
         "SVC",
         "Lead",
         "Trials won",
@@ -116,10 +120,10 @@ def tag(args: argparse.Namespace) -> Iterator[list[str]]:
         photos = cbir.Collection(folder, args.indexes / folder.name)
         photos.update()
         trials = np.array([tag_trial(photos, args, seed) for seed in range(args.seeds)])
-        ours, svc, reported, error, our_seconds, svc_seconds = trials.T
+        ours, plain, svc, reported, error, our_seconds, svc_seconds = trials.T
         yield [
             folder.name,
-            *map(mean_and_error, (ours, svc, ours - svc)),
+            *map(mean_and_error, (ours, plain, svc, ours - svc)),
             f"{np.sum(ours > svc)} of {len(trials)}",
             f"{100 * reported.mean():.1f}",
             f"{100 * error.mean():.1f}",

@@ -67,16 +67,18 @@ def run(args: argparse.Namespace) -> None:
         raise CbirError("--least-certain goes with neither --to nor --min-confidence.")
     photos = up_to_date(args)
     tagger = Tagger(photos, args.examples, searches=args.saved or (), classifier=args.classifier)
-    common.note_skipped(tagger.skipped)
     if args.correct:
         tagger.correct({path: label or None for path, label in args.correct})
+    common.note_skipped(tagger.skipped)
     common.note(_summary(tagger))
     chosen = {"label": args.label, "min_confidence": args.min_confidence}
     if args.to is not None:
         skipped = tagger.export(args.to, args.format, xmp=args.xmp, **chosen)
         common.note_skipped(skipped)
         if skipped:
-            raise CbirError(f"Wrote {args.to}, but {len(skipped):,} pictures could not be read.")
+            raise CbirError(
+                f"Wrote {args.to}, but {len(skipped):,} of the pictures could not be read."
+            )
         common.note(f"Wrote {args.to}")
     if args.least_certain is not None:
         _show(tagger.least_certain(args.least_certain, args.label), args.json)

@@ -1,13 +1,14 @@
 """`cbir tune`."""
 
 import argparse
+import re
 from dataclasses import asdict
 
 from cbir.cli import common
 from cbir.cli.tag import up_to_date
 from cbir.svm.kernels import KERNELS
 from cbir.svm.tuners import TUNERS
-from cbir.tagging import forget_tuning, tune
+from cbir.tagging import Tuning, forget_tuning, tune
 from cbir.tagging.tuning import DEFAULT_BUDGET, DEFAULT_TUNER
 
 _EXAMPLES = """examples:
@@ -47,13 +48,23 @@ def run(args: argparse.Namespace) -> None:
         return
     found = result.settings
     mix = ",".join(f"{kind}={share:.2f}" for kind, share in found.mix.items())
+    kernel = re.sub(r"\d+\.\d+", lambda number: f"{float(number[0]):.3g}", str(found.kernel))
     common.write_lines(
         [
-            f"Tuned on {result.tuned_on:,} pictures: C={found.C:.3g}, {found.kernel}, mix {mix}",
+            f"Tuned on {result.tuned_on:,} pictures: C={found.C:.3g}, {kernel}, mix {mix}",
             f"Accuracy on {result.held_out:,} held-out pictures: "
             f"{result.before:.1%} before, {result.after:.1%} after",
             f"Stored for `cbir tag`. To search with this mix, add --mix {mix}"
             if result.stored
-            else "Not better, so the settings stay as they were.",
+            else _why_not_stored(result),
         ]
+    )
+
+
+def _why_not_stored(result: Tuning) -> str:
+    if result.wins <= result.losses:
+        return "Not stored: the new settings are no better."
+    return (
+        f"Not stored: they put {result.wins:,} right and {result.losses:,} wrong, "
+        "a lead that could be chance. More examples would tell."
     )

@@ -9,32 +9,35 @@ from typing import NamedTuple
 import numpy as np
 
 from cbir.collection import AnyPath, Collection
+from cbir.engine.browse import fold
 from cbir.errors import CbirError
 from cbir.index.report import Skipped
 from cbir.index.scan import Scan
-from cbir.tagging.pictures import Pictures
+from cbir.tagging.pictures import Outsider, Pictures
 
-OUTSIDE = -1
 # A search by words alone has no marks to teach with, so its best results stand in.
 _STAND_INS = 10
 
 
 @dataclass(frozen=True)
 class Examples:
-    """Distinct pictures. `codes` index `classes`, and `rows` are the collection's, or OUTSIDE."""
+    """Distinct pictures. `codes` index `classes`.
+
+    `places` leads from a row of the collection to its example. Near copies share one.
+    """
 
     classes: list[str]
     vectors: np.ndarray
     codes: np.ndarray
-    rows: np.ndarray
+    places: dict[int, int]
     skipped: list[Skipped]
 
 
 class _Found(NamedTuple):
     path: Path
     label: str
-    # A row of the collection, a vector, or the reason why there is neither.
-    picture: int | np.ndarray | str
+    # A row of the collection, an outsider, or the reason why there is neither.
+    picture: int | Outsider | str
 
 
 def from_folders(pictures: Pictures, folder: AnyPath) -> Examples:
@@ -64,7 +67,7 @@ def from_searches(photos: Collection, pictures: Pictures, names: Sequence[str]) 
             gone = "it has left the collection"
             row = gone if position is None else int(pictures.row_at[position])
             found.append(_Found(hit.path, name, row))
-        found += [_Found(Path(name), name, vector) for vector in photos.vectors(uploads)[0]]
+        found += [_Found(Path(name), name, pictures.describe_upload(data)) for data in uploads]
     return _gather(pictures, found, "Name a saved search for each class.")
 
 
@@ -76,7 +79,7 @@ def _gather(pictures: Pictures, found: Iterable[_Found], remedy: str) -> Example
         if isinstance(each.picture, str):
             skipped.append(Skipped(each.path, each.picture))
         else:
-            key = each.picture if isinstance(each.picture, int) else each.picture.tobytes()
+            key = each.picture if isinstance(each.picture, int) else each.picture.vector.tobytes()
             copies.setdefault(key, []).append(each)
     kept = []
     for group in copies.values():
@@ -91,9 +94,27 @@ def _gather(pictures: Pictures, found: Iterable[_Found], remedy: str) -> Example
             f"Examples of at least two classes are needed, and there are {len(classes)}. "
             f"{remedy}{unusable}"
         )
-    rows = np.array([e.picture if isinstance(e.picture, int) else OUTSIDE for e in kept])
-    vectors = pictures.vectors(np.maximum(rows, 0))
-    for place in np.flatnonzero(rows == OUTSIDE):
-        vectors[place] = kept[place].picture
+    rows = np.array([each.picture if isinstance(each.picture, int) else 0 for each in kept])
+    vectors, sketches = pictures.vectors(rows), pictures.sketches(rows)
+    for at, each in enumerate(kept):
+        if isinstance(each.picture, Outsider):
+            vectors[at], sketches[at] = each.picture
     code_of = {label: code for code, label in enumerate(classes)}
-    return Examples(classes, vectors, np.array([code_of[e.label] for e in kept]), rows, skipped)
+    codes = np.array([code_of[each.label] for each in kept])
+    firsts, merged = np.unique_inverse(_first_near_copies(sketches, codes))
+    places = {
+        each.picture: place
+        for each, place in zip(kept, merged.tolist(), strict=True)
+        if isinstance(each.picture, int)
+    }
+    return Examples(classes, vectors[firsts], codes[firsts], places, skipped)
+
+
+def _first_near_copies(sketches: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Each picture's first version in its own class: an edit may be what tells classes apart."""
+    firsts = np.arange(len(codes))
+    for code in np.unique(codes):
+        members = np.flatnonzero(codes == code)
+        for group in fold(sketches[members]):
+            firsts[members[group]] = members[group[0]]
+    return firsts

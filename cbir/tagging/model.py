@@ -1,6 +1,7 @@
 """From examples and corrections to a label and a confidence for every distinct picture."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -35,35 +36,6 @@ class Verdicts:
     confidence: np.ndarray
 
 
-class _Learner:
-    """A solver on a fixed start, followed by the corrections."""
-
-    def __init__(
-        self, build: Callable[[TrainingSet], Solver], start: TrainingSet, rows: np.ndarray
-    ) -> None:
-        self._build, self._start, self._rows = build, start, rows
-        self.solver = build(start)
-        self.codes = start.codes
-        self._added: list[int] = []
-
-    def correct(
-        self, corrections: Mapping[int, int], vectors: Callable[[np.ndarray], np.ndarray]
-    ) -> None:
-        start = self._start
-        examples = set(self._rows[start.weights == 1].tolist())
-        added = [row for row in corrections if row not in examples]
-        if added[: len(self._added)] != self._added:  # One was taken back.
-            self.solver = self._build(start)
-        self._added = added
-        own = [
-            corrections.get(*each) for each in zip(self._rows.tolist(), start.codes, strict=True)
-        ]
-        self.codes = np.array([*own, *(corrections[row] for row in added)])
-        points = np.concatenate([start.vectors, vectors(np.array(added, np.intp))])
-        weights = np.append(start.weights, np.ones(len(added)))
-        self.solver.teach(TrainingSet(points, self.codes, weights, start.classes))
-
-
 class Model:
     """The answers depend on the examples and corrections alone, not on when each was made."""
 
@@ -81,47 +53,69 @@ class Model:
             kind, self.solver_name = solvers.Dense, "dense"
         else:
             kind, self.solver_name = solvers.FixedSize, "fixed-size"
-        build = partial(kind, settings.kernel, settings.C)
-        # Guesses were made with every example in sight, so only a learner without them can be
-        # cross-validated honestly. The last learner gives the answers.
-        self._learners = [_Learner(build, start, examples.rows)]
-        if kind is solvers.Dense:
-            self._learners.append(_Learner(build, *self._with_guesses(start)))
+        self._build = partial(kind, settings.kernel, settings.C)
+        # The examples, followed by the other rows that have been corrected.
+        self._start = self._taught = start
+        self._added: list[int] = []
+        self._solver = self._build(start)
 
     def correct(self, corrections: dict[int, int]) -> None:
         """Move to this full set of corrections, each a row and its class code."""
         if corrections == self.corrections:
             return
-        for learner in self._learners:
-            learner.correct(corrections, self._vectors)
-        self.corrections = corrections
-        for derived in ("verdicts", "held_out"):
+        places, codes = self.examples.places, self._start.codes.copy()
+        for row in sorted(corrections.keys() & places.keys()):
+            codes[places[row]] = corrections[row]
+        added = [row for row in corrections if row not in places]
+        if added[: len(self._added)] != self._added:  # One was taken back.
+            self._solver = self._build(self._start)
+        self._taught = replace(self._start, codes=codes).extended(
+            self._vectors(np.array(added, np.intp)),
+            np.array([corrections[row] for row in added], np.intp),
+        )
+        self._solver.teach(self._taught)
+        self.corrections, self._added = corrections, added
+        for derived in ("verdicts", "_held_out"):
             vars(self).pop(derived, None)
 
     @property
     def counts(self) -> np.ndarray:
         """How many examples and corrections each class has."""
-        return np.bincount(self._learners[0].codes, minlength=len(self.examples.classes))
+        return np.bincount(self._taught.codes, minlength=self._taught.classes)
+
+    @property
+    def accuracy(self) -> float | None:
+        """Corrections teach, but are not scored: they are the hard pictures, not a fair sample."""
+        outputs, places = self._held_out
+        right = (outputs.argmax(1) == self._taught.codes[places])[places < len(self._start)]
+        return float(right.mean()) if len(right) else None
 
     @cached_property
-    def held_out(self) -> tuple[np.ndarray, np.ndarray]:
-        """Held-out outputs and true codes. A class's only example cannot be held out."""
+    def _held_out(self) -> tuple[np.ndarray, np.ndarray]:
+        """Held-out outputs and their places. A class's only example cannot be held out."""
         if np.count_nonzero(self.counts) < 2:
             raise CbirError(
                 "The corrections leave only one class. Take some back, or add examples."
             )
-        outputs, codes = self._learners[0].solver.held_out()
-        testable = self.counts[codes] > 1
-        return outputs[testable], codes[testable]
+        outputs, places = self._solver.held_out()
+        testable = self.counts[self._taught.codes[places]] > 1
+        return outputs[testable], places[testable]
 
     @cached_property
     def verdicts(self) -> Verdicts:
-        sharpness = fit_sharpness(*self.held_out)
+        outputs, tested = self._held_out
+        sharpness = fit_sharpness(outputs, self._taught.codes[tested])
+        learners = [self._solver]
+        if isinstance(self._solver, solvers.Dense):
+            # Guesses are drawn anew each time, as old ones would outvote the corrections. They
+            # go to a copy: made with every example in sight, they would spoil cross-validation.
+            learners.append(copy(self._solver))
+            learners[-1].teach(self._with_guesses(sharpness))
         best, second = np.zeros((2, self.pictures.row_count), np.int32)
         confidence = np.zeros(len(best))
         for rows in np.split(self.pictures.rows, range(_PIECE, len(self.pictures.rows), _PIECE)):
             vectors = self._vectors(rows)
-            chances = [probabilities(x.solver.outputs(vectors), sharpness) for x in self._learners]
+            chances = [probabilities(each.outputs(vectors), sharpness) for each in learners]
             final, places = chances[-1], np.arange(len(rows))
             best[rows] = final.argmax(1)
             # Guesses make a learner right more often, and too sure. The mean is better calibrated.
@@ -137,33 +131,28 @@ class Model:
     @property
     def known(self) -> dict[int, int]:
         """The code of each row that the user has labelled."""
-        given = zip(self.examples.rows.tolist(), self.examples.codes.tolist(), strict=True)
-        return {row: code for row, code in given if row >= 0} | self.corrections
+        codes = self.examples.codes.tolist()
+        return {row: codes[place] for row, place in self.examples.places.items()} | self.corrections
 
     def _vectors(self, rows: np.ndarray) -> np.ndarray:
         return self._settings.embed(self.pictures.vectors(rows), self.pictures.layout)
 
-    def _with_guesses(self, start: TrainingSet) -> tuple[TrainingSet, np.ndarray]:
-        pool = self.pictures.rows[~np.isin(self.pictures.rows, self.examples.rows)][:_GUESS_POOL]
+    def _with_guesses(self, sharpness: float) -> TrainingSet:
+        taught = self._taught
+        pool = self.pictures.rows[~np.isin(self.pictures.rows, list(self.known))][:_GUESS_POOL]
         if not len(pool):
-            return start, self.examples.rows
+            return taught
         vectors = self._vectors(pool)
-        outputs = self._learners[0].solver.outputs(vectors)
+        outputs = self._solver.outputs(vectors)
         codes = outputs.argmax(1)
         surest = np.argsort(-margins(outputs, codes), kind="stable")
-        most = min(GUESSES_PER_CLASS, _MOST_GUESSES // start.classes)
-        is_likely = probabilities(outputs, fit_sharpness(*self.held_out)).max(1) >= SURE_GUESS
+        most = min(GUESSES_PER_CLASS, _MOST_GUESSES // taught.classes)
+        is_likely = probabilities(outputs, sharpness).max(1) >= SURE_GUESS
         picks = []
-        for code in range(start.classes):
+        for code in range(taught.classes):
             own = surest[codes[surest] == code]
             sure = max(len(own) // 2, is_likely[own].sum())
             # An even spread, since the very surest only repeat the examples.
             picks.append(own[np.linspace(0, sure - 1, min(sure, most)).astype(int)])
         chosen = np.concatenate(picks)
-        extended = replace(
-            start,
-            vectors=np.concatenate([start.vectors, vectors[chosen]]),
-            codes=np.append(start.codes, codes[chosen]),
-            weights=np.append(start.weights, np.full(len(chosen), GUESS_WEIGHT)),
-        )
-        return extended, np.append(self.examples.rows, pool[chosen])
+        return taught.extended(vectors[chosen], codes[chosen], GUESS_WEIGHT)

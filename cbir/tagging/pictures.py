@@ -1,8 +1,10 @@
 """One state of a collection as tagging reads it. No other module here touches the index."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +20,13 @@ from cbir.index.store.database import set_setting, setting
 from cbir.search import searchable
 
 _CORRECTIONS = "corrections"
+
+
+class Outsider(NamedTuple):
+    """A picture that is not in the collection."""
+
+    vector: np.ndarray
+    sketch: np.ndarray
 
 
 class Pictures:
@@ -38,6 +47,12 @@ class Pictures:
 
     def vectors(self, rows: np.ndarray) -> np.ndarray:
         return self._catalog.vectors.take(rows, self.layout)
+
+    def sketches(self, rows: np.ndarray) -> np.ndarray:
+        return self._catalog.field("sketch", rows)
+
+    def describe_upload(self, data: bytes) -> Outsider:
+        return self._outsider(pictures.outside(self._catalog, data))
 
     def hits(self, positions: np.ndarray, scores: np.ndarray | None = None) -> Hits:
         return hits_at(self._catalog, positions, scores)
@@ -60,12 +75,13 @@ class Pictures:
 
     def describe(
         self, folder: Path, paths: Sequence[Path]
-    ) -> Iterator[tuple[Path, int | np.ndarray | str]]:
-        """For each file of a folder anywhere: its picture's row, else its vector, else why not."""
+    ) -> Iterator[tuple[Path, int | Outsider | str]]:
+        """For each file of a folder anywhere: its row, else its description, else why not."""
         is_inside = any(self._index.names_for(folder / "a file"))
         waiting: dict[bytes, list[Path]] = {}
         known: list[tuple[Path, int | str]] = []
-        extractors = tuple(dict.fromkeys(extract.EXTRACTOR_OF[name].name for name in self.layout))
+        fields = [*self.layout, "sketch"]
+        extractors = tuple(dict.fromkeys(extract.EXTRACTOR_OF[name].name for name in fields))
 
         def jobs() -> Iterator[extract.Job]:
             for path in paths:
@@ -87,7 +103,7 @@ class Pictures:
                 waiting.setdefault(digest, []).append(path)
 
         # Workers start only if there is something to decode, and a bad file costs itself alone.
-        described: dict[bytes, int | np.ndarray | str] = {}
+        described: dict[bytes, int | Outsider | str] = {}
         with closing(pipeline.LocalCrew()) as crew:
             for finished in pipeline.run(jobs(), crew):
                 described |= {digest: self._place(outcome) for digest, outcome in finished}
@@ -104,6 +120,16 @@ class Pictures:
                     labels |= dict.fromkeys(self._rows_of(numbers), label)
         return labels
 
+    def unused_corrections(self, classes: Sequence[str]) -> Counter[str]:
+        """The latest labels of the pictures whose corrections name none of these classes."""
+        with self._index.database.read() as sql:
+            return Counter(
+                given[-1]
+                for key, given in setting(sql, _CORRECTIONS, {}).items()
+                if set(given).isdisjoint(classes)
+                and self._rows_of(contents.same_picture(sql, b"", bytes.fromhex(key)))
+            )
+
     def store_corrections(self, labels: Mapping[int, str | None], classes: Sequence[str]) -> None:
         """Key the rows' labels by their pixels. Labels from other sets of classes stay."""
         with self._index.database.write() as sql:
@@ -115,12 +141,16 @@ class Pictures:
                     stored[key] = others if label is None else [*others, label]
             set_setting(sql, _CORRECTIONS, {key: given for key, given in stored.items() if given})
 
-    def _place(self, outcome: Content | CbirError) -> int | np.ndarray | str:
+    def _place(self, outcome: Content | CbirError) -> int | Outsider | str:
         if isinstance(outcome, CbirError):
             return str(outcome)
         with self._index.database.read() as sql:
             copies = self._rows_of(contents.same_picture(sql, outcome.digest, outcome.pixel_hash))
-        return copies[0] if copies else self._catalog.encode([outcome], self.layout)[0]
+        return copies[0] if copies else self._outsider(outcome)
+
+    def _outsider(self, content: Content) -> Outsider:
+        sketch = extract.field_of([content], "sketch")[0].astype(np.float16)
+        return Outsider(self._catalog.encode([content], self.layout)[0], sketch)
 
     def _rows_of(self, numbers: Sequence[int]) -> list[int]:
         return self.row_at[self._catalog.positions_of(numbers)].tolist()

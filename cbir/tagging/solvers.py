@@ -1,5 +1,7 @@
 """Three ways to train on class codes, behind one interface. Only the last needs scikit-learn."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -34,6 +36,14 @@ class TrainingSet:
     def targets(self) -> np.ndarray:
         return one_against_rest(self.codes, self.classes)
 
+    def extended(self, vectors: np.ndarray, codes: np.ndarray, weight: float = 1) -> "TrainingSet":
+        return TrainingSet(
+            np.concatenate([self.vectors, vectors]),
+            np.append(self.codes, codes),
+            np.append(self.weights, np.full(len(codes), weight)),
+            self.classes,
+        )
+
 
 class Solver(Protocol):
     def teach(self, taught: TrainingSet) -> None:
@@ -43,11 +53,11 @@ class Solver(Protocol):
         """Shape (n, classes)."""
 
     def held_out(self) -> tuple[np.ndarray, np.ndarray]:
-        """Outputs for training points, each from a model that did not see it, and their codes."""
+        """Outputs for training points, each from a model that did not see it, and their places."""
 
 
 class Dense:
-    """The exact LS-SVM. Teaching extends its factorisation."""
+    """The exact LS-SVM. Teaching extends its factorisation, and leaves a shallow copy alone."""
 
     def __init__(self, kernel: Kernel, C: float, taught: TrainingSet) -> None:
         self._kernel, self._C = kernel, C
@@ -81,7 +91,7 @@ class Dense:
         return expand(self._kernel, vectors, self._taught.vectors, alpha) + bias
 
     def held_out(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._solution.leave_one_out(), self._taught.codes
+        return self._solution.leave_one_out(), np.arange(len(self._taught))
 
 
 class FixedSize:
@@ -111,7 +121,7 @@ class FixedSize:
         taught = self._taught
         rows = stratified_sample(taught.codes, _MOST_CHECKED, np.random.default_rng(0))
         outputs = self._system.leave_one_out(taught.vectors[rows], taught.targets[rows])
-        return outputs, taught.codes[rows]
+        return outputs, rows
 
 
 class Estimator:
@@ -134,7 +144,8 @@ class Estimator:
 
     def outputs(self, vectors: np.ndarray) -> np.ndarray:
         if not self._is_fitted:
-            self._model.fit(self._taught.vectors, self._taught.codes)
+            with _explained():
+                self._model.fit(self._taught.vectors, self._taught.codes)
             self._is_fitted = True
         return self._one_column_each(self._model.decision_function(vectors))
 
@@ -143,8 +154,9 @@ class Estimator:
 
         codes = self._taught.codes
         present = np.unique(codes, return_inverse=True)[1]
-        outputs = held_out_outputs(self._model, self._taught.vectors, present, FOLDS)
-        return self._one_column_each(outputs), codes
+        with _explained():
+            outputs = held_out_outputs(self._model, self._taught.vectors, present, FOLDS)
+        return self._one_column_each(outputs), np.arange(len(codes))
 
     def _one_column_each(self, outputs: np.ndarray) -> np.ndarray:
         """Corrections can empty a class, and two classes share a column."""
@@ -155,10 +167,28 @@ class Estimator:
         return columns
 
 
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise CbirError(
+            f"The classifier could not be trained. Change it, or leave the choice to cbir. {error}"
+        ) from error
+
+
 def check_classifier(classifier: Any) -> None:
-    is_named = isinstance(classifier, str) and classifier in CLASSIFIERS
-    if not (classifier is None or is_named or hasattr(classifier, "decision_function")):
+    if classifier is None or (isinstance(classifier, str) and classifier in CLASSIFIERS):
+        return
+    if not all(hasattr(classifier, name) for name in ("decision_function", "get_params")):
         raise CbirError(
             f"There is no classifier {classifier!r}. Choose from {', '.join(CLASSIFIERS)}, "
             "or give a scikit-learn classifier that has a decision_function."
         )
+    if isinstance(classifier, type):
+        name = classifier.__name__
+        raise CbirError(f"{name} is a class. Give an instance of it, such as {name}().")
+    # Three classes make three pairs, so the shape of the outputs would not give this away.
+    for name, value in classifier.get_params().items():
+        if name.endswith("decision_function_shape") and value == "ovo":
+            raise CbirError(f'Tagging needs an output for each class. Set {name}="ovr".')

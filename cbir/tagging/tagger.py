@@ -166,10 +166,12 @@ class Tagger:
 
     @property
     def accuracy(self) -> float | None:
-        """Cross-validated, on the examples and corrections. None if no class has two of them."""
+        """The share of examples that all the other examples and corrections label rightly.
+
+        None if no example has another of its class.
+        """
         with self._lock:
-            outputs, codes = self._current().held_out
-            return float(np.mean(outputs.argmax(1) == codes)) if len(codes) else None
+            return self._current().accuracy
 
     @property
     def classes(self) -> list[str]:
@@ -199,8 +201,22 @@ class Tagger:
 
     @property
     def skipped(self) -> list[Skipped]:
-        """The example files that could not be used, each with `.path` and `.reason`."""
-        return list(self._model.examples.skipped)
+        """What could not be used, each with `.path` and `.reason`.
+
+        First the classes that corrections name but the examples lack, then the example files.
+        """
+        with self._lock:
+            model = self._current()
+            unused = model.pictures.unused_corrections(model.examples.classes)
+        gone = [
+            Skipped(
+                Path(label),
+                f"this class has {count:,} correction{'s' * (count != 1)} but no examples here. "
+                "If you renamed it, change the name back or correct again",
+            )
+            for label, count in unused.items()
+        ]
+        return gone + model.examples.skipped
 
     def _train(self, settings: Settings) -> Model:
         pictures = Pictures(self._photos)

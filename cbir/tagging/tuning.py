@@ -1,6 +1,7 @@
 """Fit the kernel's parameters and the mix of views to a labelled collection."""
 
 import itertools
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,10 +30,13 @@ _FEWEST_HELD_OUT = 5
 @dataclass(frozen=True)
 class Tuning:
     """Accuracies on `held_out` pictures that the tuner never saw, with the settings that were
-    in use and with the `settings` it found. Those were `stored` only if they did better."""
+    in use and with the `settings` it found. Only the latter got `wins` of them right, and
+    only the former `losses`. The settings were `stored` if that lead is beyond chance."""
 
     before: float
     after: float
+    wins: int
+    losses: int
     stored: bool
     settings: Settings
     tuned_on: int
@@ -52,7 +56,9 @@ def tune(
     """Tune on the class folders in `examples`, or else on the collection's own.
 
     The tuner may try `budget` settings, each scored by leave-one-out on at most half of the
-    pictures. The split is the same at every call, so earlier tunings never saw the other half.
+    pictures. The others decide whether to store the best. The split is the same for the same
+    examples, so after many calls the stored settings flatter it; with other examples, the
+    settings in use may have been tuned on pictures that are now held out.
     """
     check_choice("tuner", tuner, TUNERS)
     check_choice("kernel", kernel, KERNELS)
@@ -66,8 +72,9 @@ def tune(
     test = test[:_MOST_HELD_OUT]
     if len(test) < _FEWEST_HELD_OUT:
         raise CbirError(
-            f"{len(order)} pictures in {classes} classes are too few to tune on and to check. "
-            f"Give at least {2 * classes + _FEWEST_HELD_OUT}."
+            f"{len(order)} distinct pictures in {classes} classes are too few. Tuning needs 2 for "
+            f"each class, and {_FEWEST_HELD_OUT} more to check the result: "
+            f"give at least {2 * classes + _FEWEST_HELD_OUT}."
         )
     vectors, codes = labelled.vectors[train], labelled.codes[train]
     default_mix, start = fixed_mix(layout, None), start_kernel(kernel)
@@ -87,17 +94,21 @@ def tune(
         settings = settings_at(point)
         return definite_gram(settings.kernel, settings.embed(vectors, layout))
 
-    def accuracy(settings: Settings) -> float:
+    def is_right(settings: Settings) -> np.ndarray:
         taught = TrainingSet(settings.embed(vectors, layout), codes, np.ones(len(codes)), classes)
         solver = Dense(settings.kernel, settings.C, taught)
         outputs = solver.outputs(settings.embed(labelled.vectors[test], layout))
-        return float(np.mean(outputs.argmax(1) == labelled.codes[test]))
+        return outputs.argmax(1) == labelled.codes[test]
 
     bounds = np.vstack([search_box(start, decades=1), *[(-1, 1)] * (len(default_mix) - 1)])
     found = settings_at(
         TUNERS[tuner](leave_one_out_problem(gram_at, bounds, codes), budget, 0).point
     )
-    before, after = accuracy(settings_for(photos)), accuracy(found)
-    if after > before:
+    before, after = is_right(settings_for(photos)), is_right(found)
+    wins, losses = int(np.sum(after & ~before)), int(np.sum(before & ~after))
+    # McNemar's test: by chance alone, the lead has a variance of wins + losses.
+    stored = wins - losses > 2 * math.sqrt(wins + losses)
+    if stored:
         store(photos, layout, found)
-    return Tuning(before, after, after > before, found, len(train), len(test), labelled.skipped)
+    accuracies = float(before.mean()), float(after.mean())
+    return Tuning(*accuracies, wins, losses, stored, found, len(train), len(test), labelled.skipped)

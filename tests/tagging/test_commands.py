@@ -1,12 +1,14 @@
 import json
+import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from cbir import CbirError, svm
 from cbir.cli import main
-from cbir.tagging import Settings, Tagger, settings, settings_for, tune
+from cbir.tagging import Settings, Tagger, settings, settings_for, tune, tuning
 
 
 @pytest.fixture
@@ -20,7 +22,10 @@ def cbir(photos, capfd):
 
 @pytest.fixture
 def badly_tuned(photos):
-    """Settings under which nothing is like anything else."""
+    """Every picture sorted, and settings under which nothing is like anything else."""
+    for path in photos.paths[12:]:
+        path.rename(photos.root / "sorted" / path.name.partition("-")[0] / path.name)
+    photos.update(workers=1)
     bad = Settings({"color": 0.0, "texture": 1.0}, theta=(3.0,))
     settings.store(photos, photos.vectors()[1], bad)
     return bad
@@ -68,7 +73,7 @@ def test_better_settings_are_stored_and_used(photos, badly_tuned, tuner, kernel)
     result = tune(photos, photos.root / "sorted", tuner=tuner, kernel=kernel, budget=16)
     assert result.stored
     assert result.after > result.before
-    assert result.tuned_on + result.held_out == 12
+    assert result.tuned_on + result.held_out == 36
     assert settings_for(photos) == result.settings
     assert tagger.accuracy > before
 
@@ -81,8 +86,33 @@ def test_settings_that_are_no_better_are_not_stored(cbir, photos, badly_tuned):
     assert settings_for(photos) == best.settings
 
 
+@pytest.mark.parametrize(
+    ("wins", "losses", "stored"), [(1, 0, False), (4, 0, False), (5, 0, True), (8, 2, False)]
+)
+def test_a_lead_that_could_be_chance_is_not_stored(
+    cbir, photos, badly_tuned, monkeypatch, wins, losses, stored
+):
+    real = tuning.Dense.outputs
+    mistakes = iter([slice(wins), slice(wins, wins + losses)])
+
+    def outputs(solver, vectors):
+        spoilt, wrong = real(solver, vectors), next(mistakes)
+        spoilt[wrong] = np.roll(spoilt[wrong], 1, axis=1)
+        return spoilt
+
+    # The real outputs are flawless under any sane settings.
+    start = Settings({"color": 0.5, "texture": 0.5}, C=5)
+    settings.store(photos, photos.vectors()[1], start)
+    monkeypatch.setattr(tuning.Dense, "outputs", outputs)
+    out = cbir("tune")[1]
+    assert (settings_for(photos) != start) == stored
+    assert (f"Not stored: they put {wins} right and {losses} wrong" in out) != stored
+
+
 def test_reset_brings_the_defaults_back(cbir, photos, badly_tuned):
-    assert "Stored" in cbir("tune")[1]
+    out = cbir("tune", "--kernel", "mixed")[1]
+    assert "Stored" in out
+    assert not re.search(r"\d{6}", out)
     cbir("tune", "--reset")
     assert settings_for(photos) == Settings({"color": 0.5, "texture": 0.5})
 
@@ -90,5 +120,5 @@ def test_reset_brings_the_defaults_back(cbir, photos, badly_tuned):
 def test_too_few_pictures_to_tune_on(photos):
     for path in photos.paths[:12:2]:
         path.unlink()
-    with pytest.raises(CbirError, match="too few"):
+    with pytest.raises(CbirError, match=r"too few.* 2 for each class, and 5 more.* at least 11"):
         tune(photos, photos.root / "sorted")

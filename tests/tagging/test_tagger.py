@@ -10,6 +10,7 @@ from sklearn.decomposition import KernelPCA
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from sklearn.svm import SVC
 
 from cbir import CbirError, Collection, svm
 from cbir.tagging import Tagger, collection_map, settings_for, solvers
@@ -49,6 +50,59 @@ def test_accuracy_is_leave_one_out_on_the_examples(photos, examples):
     codes, vectors = np.unique_inverse([p.parent.name for p in paths])[1], photos.vectors(paths)
     outputs = cross_val_predict(model, settings.embed(*vectors), np.eye(3)[codes], cv=LeaveOneOut())
     assert 1 > Tagger(photos, examples).accuracy == np.mean(outputs.argmax(1) == codes)
+
+
+def test_corrections_teach_but_are_not_scored(photos, examples):
+    tagger = Tagger(photos, examples)
+    # Labels that the other pictures contradict, and too few to mislead them.
+    tagger.correct({photos.paths[12]: "red", photos.paths[20]: "blue"})
+    paths, settings = [*photos.paths[:13], photos.paths[20]], settings_for(photos)
+    codes = np.array([0] * 4 + [1] * 4 + [2] * 4 + [2, 0])
+    model = KernelRidge(alpha=1 / settings.C, kernel="rbf", gamma=settings.kernel.gamma)
+    vectors = settings.embed(*photos.vectors(paths))
+    right = cross_val_predict(model, vectors, np.eye(3)[codes], cv=LeaveOneOut()).argmax(1) == codes
+    assert tagger.accuracy == right[:12].mean() > right.mean()
+
+
+def test_corrections_teach_exactly_as_examples_do(photos, examples, tmp_path):
+    more = shutil.copytree(examples, tmp_path / "more")
+    tagger = Tagger(photos, examples)
+    for path in photos.paths[12:16]:
+        tagger.tags()
+        tagger.correct({path: "red"})
+        shutil.copy(path, more / "red")
+    labels, confidences = answers(tagger)
+    tagger.correct(dict.fromkeys(photos.paths[12:16]))
+    assert answers(Tagger(photos, more)) == (labels, pytest.approx(confidences, abs=1e-4))
+
+
+@pytest.mark.parametrize("indexed", [False, True])
+def test_near_copies_count_once(photos, examples, indexed):
+    (examples / "red/red-2.png").rename(examples / "blue/red-2.png")
+    photos.update(workers=1)
+    plain = Tagger(photos, examples)
+    accuracy, counts = plain.accuracy, plain.example_counts
+    for path in photos.paths[:12]:
+        Image.open(path).resize((80, 80)).save(path.with_suffix(".small.png"))
+    if indexed:
+        photos.update(workers=1)
+    tagger = Tagger(photos, examples)
+    assert (tagger.accuracy, tagger.example_counts) == (accuracy, counts)
+    assert sum(tag.source == "example" for tag in tagger.tags()) == (24 if indexed else 12)
+    if indexed:
+        tagger.correct({examples / "blue/red-2.small.png": "red"})
+        assert (tagger.accuracy, set(tagger.example_counts.values())) == (1, {4})
+
+
+def test_corrections_of_a_renamed_class_are_reported(photos, examples):
+    Tagger(photos, examples).correct(dict.fromkeys(photos.paths[-3:], "red"))
+    (examples / "red").rename(examples / "crimson")
+    tagger = Tagger(photos, examples)
+    [gone] = tagger.skipped
+    assert gone.path.name == "red"
+    assert "has 3 corrections" in gone.reason
+    tagger.correct(dict.fromkeys(photos.paths[-3:], "crimson"))
+    assert tagger.skipped == []
 
 
 def test_copies_elsewhere_teach_like_the_originals(photos, examples, tmp_path):
@@ -168,6 +222,9 @@ def test_exports(photos, examples, tmp_path):
         (lambda photos, folder: Tagger(photos, folder / "red"), "at least two classes"),
         (lambda photos, folder: Tagger(photos, searches=["a", "b"]), "no saved search"),
         (lambda photos, folder: Tagger(photos, folder, classifier="tree"), "Choose from lssvm"),
+        (lambda photos, folder: Tagger(photos, folder, classifier=SVC), r"such as SVC\(\)"),
+        (lambda p, f: Tagger(p, f, classifier=SVC(decision_function_shape="ovo")), '="ovr"'),
+        (lambda p, f: Tagger(p, f, classifier=SVC(C=-1)).tags(), "could not be trained"),
         (lambda photos, folder: Tagger(photos, folder).tags(min_confidence=80), "from 0 to 1"),
         (lambda photos, folder: Tagger(photos, folder).correct({"a.png": "red"}), "not in the"),
         (lambda photos, folder: Tagger(photos, folder).tags(label="pink"), "no class 'pink'"),
