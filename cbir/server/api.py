@@ -2,7 +2,7 @@
 
 import asyncio
 
-from fastapi import FastAPI, HTTPException, Request
+from fastapi import Depends, FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers, MutableHeaders
@@ -12,6 +12,7 @@ import cbir
 from cbir.errors import CbirError, NotFoundError
 from cbir.limits import MAX_SEARCH_FILE_BYTES, MAX_UPLOAD_BYTES
 from cbir.server.decoding import WORKERS
+from cbir.server.inputs import refuse_unknown_parameters
 from cbir.server.outputs import Problem
 from cbir.server.routes import collections, pictures, results, saved, searches
 from cbir.server.updates import BusyError
@@ -40,7 +41,9 @@ def create(workspace: Workspace) -> FastAPI:
     api.state.workspace = workspace
     api.state.decoding_turns = asyncio.Semaphore(WORKERS)
     for module in (collections, pictures, searches, results, saved):
-        api.include_router(module.router, prefix="/api")
+        api.include_router(
+            module.router, prefix="/api", dependencies=[Depends(refuse_unknown_parameters)]
+        )
     api.add_middleware(_Limits)
 
     @api.exception_handler(CbirError)
@@ -49,6 +52,10 @@ def create(workspace: Workspace) -> FastAPI:
 
     @api.exception_handler(RequestValidationError)
     async def reject(_: Request, error: RequestValidationError) -> JSONResponse:
+        # A body stays bytes only if it was not declared to be JSON.
+        if isinstance(error.body, bytes):
+            remedy = "Send the body as JSON, with the header `Content-Type: application/json`."
+            return JSONResponse({"detail": remedy}, 422)
         # The default answer repeats the input, which may be huge or not even text.
         faults = (
             f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5]

@@ -3,7 +3,8 @@
 from collections.abc import AsyncIterator
 from typing import Annotated, Any, Literal, TypeVar
 
-from fastapi import Depends, Query, Request
+from fastapi import Depends, Query, Request, params
+from fastapi.dependencies.utils import get_flat_params
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -113,6 +114,15 @@ def parsed(shape: type[Shape], field: str) -> Shape:
         return shape.model_validate_json(field)
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from error
+
+
+async def refuse_unknown_parameters(request: Request) -> None:
+    """A misspelt one would be ignored. The page sends `collection` with every request."""
+    fields = get_flat_params(request.scope["route"].dependant)
+    known = {"collection"} | {x.alias for x in fields if isinstance(x.field_info, params.Query)}
+    if unknown := sorted(request.query_params.keys() - known):
+        message = f"There is no such parameter. Choose from: {', '.join(sorted(known))}."
+        raise RequestValidationError([{"loc": ("query", unknown[0][:60]), "msg": message}])
 
 
 async def _workspace(request: Request) -> Workspace:

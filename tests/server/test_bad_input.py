@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 import schemathesis
-from folders import photo
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
@@ -19,6 +18,7 @@ from schemathesis.specs.openapi.checks import (
 
 from cbir.server import api
 from cbir.workers import Worker
+from folders import photo
 
 
 @pytest.mark.parametrize(
@@ -42,6 +42,22 @@ def test_a_bad_search_is_refused_with_its_reason(client, body, status, words):
     response = client.post("/api/searches", content=body, headers=headers)
     assert response.status_code == status
     assert words in response.json()["detail"]
+
+
+def test_an_unknown_parameter_is_refused_with_the_known_ones(client):
+    response = client.get(f"/api/{client.search()}/results?k=2")
+    assert response.status_code == 422
+    assert response.json()["detail"].startswith("query.k:")
+    assert response.json()["detail"].endswith("collection, fold, limit, offset.")
+    assert client.get("/api/collections?collection=any").is_success
+
+
+@pytest.mark.parametrize("headers", [{}, {"content-type": "application/x-www-form-urlencoded"}])
+@pytest.mark.parametrize("route", ["searches", "update"])
+def test_json_without_its_content_type_is_told_the_header(client, route, headers):
+    response = client.post(f"/api/{route}", content="{}", headers=headers)
+    assert response.status_code == 422
+    assert "Content-Type: application/json" in response.json()["detail"]
 
 
 def test_bad_files_are_refused_with_their_reason(client):
