@@ -19,7 +19,7 @@ def standing(kept: Kept, missing: Sequence[str] = ()) -> Marks:
 def change(kept: Kept, changes: Mapping[str, Sequence[str]]) -> Marks:
     """One step to undo, or none if all these marks stand already. It ranks nothing."""
     role_of = _roles(changes)
-    # Copies share one mark. If they are given several, the strongest counts, as in the library.
+    # Copies share one mark. If they are given several, the strongest counts.
     strongest = {content_in(hit_id): role for hit_id, role in role_of.items()}
     step: dict[str, list[Hit]] = {role: [] for role in _WEAKEST_FIRST}
     missing = []

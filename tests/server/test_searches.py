@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import unquote
 
 import pytest
-from folders import edited, fill, names, photo, put
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import cbir
+from folders import edited, fill, names, photo, put
 
 
 def test_the_routes_rank_as_the_library_does(client, photos):
@@ -210,6 +210,7 @@ def test_odd_names_survive_json_and_downloads(client, folder):
     assert download("json").json()[0]["path"] == str(odd)
     assert download("nul").content.split(b"\0")[0] == bytes(odd)
     assert len(download("csv", k=3).text.splitlines()) == 4
+    assert "Leave out k" in download("csv", k=3, order="date").json()["detail"]
     archive = zipfile.ZipFile(io.BytesIO(download("zip", xmp=True).content))
     picture, sidecar = archive.namelist()[:2]
     assert archive.read(picture) == odd.read_bytes()

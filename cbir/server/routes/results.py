@@ -131,6 +131,8 @@ def download(
     search, name = kept.search, kept.search.name
     if xmp and (format != "zip" or not name):
         raise CbirError("XMP sidecars carry the search's name. Save it, and download a ZIP.")
+    if k is not None and order != "score":
+        raise CbirError("Only the matches can be sorted by date. Leave out k, or the order.")
     hits: list[Hit] = search.matches(order) if k is None else search.results(k)
     suffix, media_type = _DOWNLOADS[format]
     headers = files.attachment(name or ("matches" if k is None else "results"), suffix)
