@@ -170,6 +170,8 @@ class Workspace:
             first = self.first.gallery(1)
             importlib.import_module("ot")
             self.first.search(first).suggest(1)
+            # This loads the text tower, and is refused at once if the index has none.
+            self.first.search(text="a photo")
 
 
 _current: Workspace | None = None

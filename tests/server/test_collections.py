@@ -3,8 +3,10 @@ import shutil
 import threading
 
 import pytest
-from folders import edited, fill, photo, put
 from PIL import Image
+
+from cbir.errors import CbirError
+from folders import edited, fill, photo, put
 
 
 def test_two_folders_do_not_disturb_each_other(client, serve, photos, tmp_path):
@@ -117,3 +119,20 @@ def test_a_shared_page_stays_in_its_folder_and_does_not_say_where_that_is(shared
     shutil.rmtree(folder)
     answers.append(shared.update()["error"])
     assert not [answer for answer in answers if tmp_path.name in answer]
+
+
+@pytest.mark.parametrize("has_words", [False, True])
+def test_warming_up_runs_the_text_tower_if_there_is_one(client, monkeypatch, has_words):
+    asked = []
+
+    def embed_text(model, text):
+        asked.append(model)
+        raise CbirError("The model is damaged.")
+
+    monkeypatch.setattr("cbir.features.models.embed_text", embed_text)
+    if has_words:
+        monkeypatch.setattr("cbir.engine.spaces.text_model", lambda catalog: "siglip2")
+    workspace = client.app.state.workspace
+    workspace.warm_up()
+    workspace.close()
+    assert asked == ["siglip2"] * has_words
