@@ -75,7 +75,11 @@ def running(arguments, *, home=None, env=None, cwd=None):
     """`python -m` with these arguments, which must print the server's link first."""
     with tempfile.TemporaryDirectory() as scratch:
         log_file = Path(scratch, "log")
-        own = {"CBIR_HOME": str(home or Path(scratch, "home")), "HF_HUB_OFFLINE": "1"}
+        own = {
+            "CBIR_HOME": str(home or Path(scratch, "home")),
+            "HF_HUB_CACHE": str(Path(scratch, "hub")),
+            "HF_HUB_OFFLINE": "1",
+        }
         with (
             log_file.open("wb") as log,
             subprocess.Popen(

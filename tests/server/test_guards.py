@@ -10,14 +10,14 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
-from folders import command, fill
-from serving import running, serving
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from cbir.errors import CbirError
 from cbir.server.guards import Access
 from cbir.ui import launch
+from folders import command, fill
+from serving import running, serving
 
 CHECKOUT = Path(__file__).parents[2]
 ROUTES = ("/", "/favicon.png", "/_stcore/health", "/api/status", "/api/openapi.json", "/ui/any")
