@@ -27,10 +27,14 @@ _CARRIED = ("example", *ANSWERS)
 
 @dataclass(frozen=True)
 class StoredSearch:
-    """`id` opens a draft with `Collection.resume`, and `name` a saved search with `saved`."""
+    """`id` opens a draft with `Collection.resume`, and `name` a saved search with `saved`.
+
+    `origin` is the name of the saved search that a draft came from or was last saved to.
+    """
 
     id: str
     name: str | None
+    origin: str | None
     text: str | None
     examples: int
     relevant: int
@@ -147,9 +151,11 @@ def _draft(sql: Connection, draft: str) -> SearchRecord:
 
 def _summary(sql: Connection, record: SearchRecord) -> StoredSearch:
     counts = searches.count_marks(sql, record.id)
+    origin = None if record.name else searches.by_id(sql, record.query["origin"] or "")
     return StoredSearch(
         record.id,
         record.name,
+        origin.name if origin else None,
         record.query["text"],
         counts.get("example", 0),
         counts.get("relevant", 0),

@@ -113,6 +113,7 @@ class Explanation(BaseModel):
 class Stored(BaseModel):
     id: str
     name: str | None
+    origin: str | None = Field(description="The name of the saved search that a draft is from.")
     text: str | None
     examples: int
     relevant: int

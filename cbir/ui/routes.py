@@ -1,5 +1,6 @@
 """Routes that only the page uses. They are under /ui, and not part of the HTTP API."""
 
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -10,9 +11,12 @@ from pydantic import Field
 from cbir.engine.hits import Hit, content_in
 from cbir.errors import CbirError, NotFoundError
 from cbir.features import models
-from cbir.index import status
+from cbir.index import extract, status
+from cbir.index.store.database import Database, setting
+from cbir.index.store.files import count_described
 from cbir.server import files, inputs, outputs
 from cbir.server.inputs import KeptSearch, Photos, Space
+from cbir.server.routes.saved import SavedName
 from cbir.server.updates import BusyError
 from cbir.text import printable
 from cbir.ui import desktop
@@ -73,16 +77,23 @@ def get_sizes(photos: Photos, body: Ids) -> list[tuple[int, int]]:
 
 @router.get("/models")
 def list_models(photos: Photos) -> list[Offer]:
-    held, added = photos.status(), photos.models
+    added, pictures = photos.models, photos.count()
+    # The first paint waits for this, and `photos.status()` would count every feature's rows.
+    with closing(Database(photos.index_dir)) as database, database.read() as sql:
+        begun = {
+            name: count_described(sql, extract.EXTRACTORS[name].fingerprint)
+            for name in setting(sql, "models", [])
+            if name not in added
+        }
+    done = begun | dict.fromkeys(added, pictures)
     return [
         Offer(
             name,
             model.title,
             model.has_text,
-            "added" if name in added else "begun" if name in held.features else "absent",
+            "added" if name in added else "begun" if name in begun else "absent",
             0 if models.is_ready(name) else model.download_bytes,
-            max(held.pictures - held.features.get(name, 0), 0)
-            / (model.images_per_core_second * usable_cores()),
+            max(pictures - done.get(name, 0), 0) / (model.images_per_core_second * usable_cores()),
         )
         for name, model in models.MODELS.items()
     ]
@@ -94,6 +105,12 @@ def drop_model(workspace: Space, photos: Photos, name: str) -> None:
     if workspace.updater(photos.id).state.is_running:
         raise BusyError("This folder is being indexed. Wait for that, or stop it first.")
     photos.drop_model(name)
+
+
+@router.post("/saved/{saved_id}/open", status_code=201)
+def open_saved(workspace: Space, photos: Photos, name: SavedName) -> str:
+    """The id of a copy. It is not run yet, so one that needs a dropped model can be mended."""
+    return workspace.keep(photos, photos.saved(name)).id
 
 
 @router.get("/subfolders")

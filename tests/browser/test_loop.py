@@ -6,6 +6,7 @@ import io
 import re
 from pathlib import Path
 
+import pytest
 from playwright.sync_api import expect
 
 from browser.tab import eventually
@@ -127,6 +128,17 @@ def test_a_dragged_box_searches_for_that_part(tab):
     assert tab.ask(tab.search)["options"]["ranker"] == "parts"
 
 
+def test_the_keys_choose_a_part(tab):
+    tab.start("rocket/rocket_01.jpg")
+    picture, size = tab.page.locator(".croppable img"), "x => [x.naturalWidth, x.naturalHeight]"
+    eventually(lambda: all(picture.evaluate(size)), True)
+    width, height = picture.evaluate(size)
+    for key in ["p", "Enter", *["ArrowLeft"] * 7, *["Shift+ArrowRight"] * 6, "Enter"]:
+        tab.page.keyboard.press(key)
+    expect(tab.page.get_by_role("heading", name="Looking for this part")).to_be_visible()
+    eventually(lambda: picture.evaluate(size), pytest.approx([0.8 * width, 0.5 * height], abs=2))
+
+
 def test_options_filters_and_the_line(tab):
     tab.start("cat/cat_01.jpg").answer("cat")
     tab.press(re.compile("^Similar by"))
@@ -134,11 +146,12 @@ def test_options_filters_and_the_line(tab):
     tab.submit("Apply")
     expect(tab.button("Pinned: colour 100%")).to_be_visible()
 
-    for _ in range(2):
+    for label, sign in (("Looser", 1), ("Stricter", -1), ("Stricter", -1)):
+        before = tab.ask(f"{tab.search}/results")["matches"]
         with tab.page.expect_response(re.compile("/ui/sizes")):
-            tab.press("Looser")
-        expect(tab.button("Looser")).not_to_have_attribute("aria-busy", "true")
-    assert tab.ask(tab.search)["options"]["strictness"] == -0.5
+            tab.press(label)
+        expect(tab.button(label)).not_to_have_attribute("aria-busy", "true")
+        assert sign * (tab.ask(f"{tab.search}/results")["matches"] - before) > 0
     ranking = tab.ask(f"{tab.search}/results", fold=True)["pictures"]
     assert tab.shown_ids("Matches") == [each["id"] for each in ranking if each["match"]]
 

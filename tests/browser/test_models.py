@@ -41,6 +41,13 @@ def test_a_model_from_its_offer_to_words_and_back(new_tab, small, tmp_path):
         state, address = tab.ask(tab.search), tab.page.url
         assert (state["options"]["text"], len(state["examples"])) == (WORDS, 1)
 
+        tab.press(re.compile("^Similar by"))
+        tab.dialog.get_by_label("By subject only").check()
+        tab.submit("Apply")
+        tab.press("Save")
+        tab.dialog.get_by_label("Name").fill("Pinned")
+        tab.submit("Save")
+
         tab.press("Start over")
         tab.page.get_by_placeholder("Search by words").fill("horse")
         tab.page.keyboard.press("Enter")
@@ -51,5 +58,14 @@ def test_a_model_from_its_offer_to_words_and_back(new_tab, small, tmp_path):
         tab.submit("Drop it")
         assert tab.ask("status")["models"] == []
         tab.page.goto(address)
-        tab.press("Reset its options")
+        tab.press("Open it without that")
         tab.settled().expect_count(1, 0)
+
+        tab.visit("Saved")
+        tab.press(re.compile("^Pinned"))
+        tab.press("Open it without that")
+        tab.settled().expect_count(1, 0)
+        tab.tiles().first.click()
+        eventually(lambda: len(tab.stored_marks()), 2)
+        tab.press("Start over")
+        expect(tab.button(re.compile("^Unsaved marks on “Pinned”"))).to_be_visible()

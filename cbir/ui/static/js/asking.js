@@ -1,7 +1,7 @@
 // The examples, the questions, and the marks that look like slips.
 
 import { searchFromFiles, startSearch, uploaded } from "./address.js";
-import { croppable } from "./crop.js";
+import { CROP_KEYS, croppable } from "./crop.js";
 import { busy, button, h } from "./dom.js";
 import { grid } from "./grid.js";
 
@@ -27,6 +27,7 @@ function examples(search) {
     shown.length && [
       h(".examples", shown),
       h("p.faint.small.hint", "Drag a box on it to search for a part."),
+      h("p.small.crop-keys", CROP_KEYS),
     ],
   );
 }

@@ -10,6 +10,7 @@ const LISTED = [
   [["Backspace"], "Take the mark off"],
   [["Space"], "View large"],
   [["S"], "Search from this picture"],
+  [["P"], "Choose a part of the example"],
   [["W"], "The rest of the questions are wrong; refine"],
   [["R"], "Refine"],
   [["Z"], "Undo"],
@@ -34,6 +35,7 @@ export function showShortcuts() {
 
 export function listenForShortcuts(search) {
   const actions = {
+    p: () => search.element.querySelector(".croppable")?.focus(),
     r: () => search.refine(),
     w: () => search.restAreWrong(),
     z: () => search.undo(),
@@ -52,7 +54,7 @@ export function listenForShortcuts(search) {
     const key = event.key.toLowerCase();
     if ((event.ctrlKey || event.metaKey) && key !== "z") return;
     const entersGrid =
-      ["arrowright", "arrowleft", "y", "n"].includes(key) && !target.closest(".tile");
+      ["arrowright", "arrowleft", "y", "n"].includes(key) && !target.closest(".tile, .croppable");
     const action = entersGrid ? () => search.element.querySelector(".tile")?.focus() : actions[key];
     if (!action) return;
     event.preventDefault();

@@ -4,11 +4,12 @@ import { button, fill, h } from "./dom.js";
 import { openFolder } from "./folders.js";
 import { modelRow } from "./models.js";
 import { skippedList } from "./skipped.js";
-import { isRunning, models, onStatus, startUpdate, status } from "./status.js";
+import { isAddingModel, isRunning, models, onStatus, startUpdate, status } from "./status.js";
 import { count, facts, number } from "./words.js";
 
 function lastScan() {
   const { report } = status.update;
+  if (isAddingModel()) return `Adding ${status.update.model}…`;
   if (isRunning() || !report) return isRunning() ? "Scanning…" : "";
   const changes = ["added", "changed", "moved", "removed"].map(
     (kind) => report[kind] && `${number(report[kind])} ${kind}`,
@@ -17,7 +18,7 @@ function lastScan() {
 }
 
 export function show(element, _, signal) {
-  const scan = h("p.faint", { role: "status" }, lastScan());
+  const scan = h("p.faint", { role: "status" });
 
   async function draw() {
     const retry = button("Try them again", () => startUpdate({ retry: true }));
@@ -48,7 +49,13 @@ export function show(element, _, signal) {
     );
   }
 
-  onStatus("progress", () => (scan.textContent = lastScan()), signal);
+  function follow() {
+    scan.textContent = lastScan();
+    element.classList.toggle("adding", isAddingModel());
+  }
+
+  follow();
+  onStatus("progress", follow, signal);
   onStatus("contents", draw, signal);
   return draw();
 }

@@ -68,7 +68,7 @@ export function showOptions(search) {
     ),
     h(
       "details",
-      { open: used !== "default" },
+      { open: used !== "default" && options.ranker !== "parts" },
       h("summary", "Advanced"),
       h(
         ".stack",

@@ -1,6 +1,7 @@
 // The ranking with its line where the matches end, and the matches as a set.
 
 import { get, patch, sized } from "./api.js";
+import { toast } from "./dialogs.js";
 import { button, fill, h, select } from "./dom.js";
 import { grid } from "./grid.js";
 import { mixButton } from "./options.js";
@@ -10,6 +11,9 @@ import { count, number } from "./words.js";
 const PAGE = 60;
 const LARGEST_PAGE = 2000;
 const STRICTNESS_STEP = 0.25;
+// The line is brought into view after at most this many matches, with some pictures beyond it.
+const FARTHEST_LINE = 600;
+const BEYOND_LINE = 18;
 
 const matchCount = ({ matches, estimated }) =>
   estimated
@@ -64,7 +68,9 @@ export class Results {
     this.below = grid([], { ...tiles, label: "Other results" });
     this.verdict = h("strong");
     this.more = button("Show more", () => this.extend(), { kind: "more" });
+    this.toLine = button("Go to their end", () => this.showLine(this.last.matches));
     this.cut = this.line();
+    this.cut.hidden = this.tab === "new";
     const none =
       !page.pictures.length &&
       h("p.empty", "Nothing to show here. A filter may be leaving everything out.");
@@ -83,6 +89,7 @@ export class Results {
     const goesOn = page.more && this.below.hidden;
     const where = goesOn ? "more follow" : this.above.hidden ? "none among these" : "they end here";
     this.verdict.textContent = `${matchCount(page)}: ${where}`;
+    this.toLine.hidden = !goesOn || page.matches > FARTHEST_LINE;
     this.more.hidden = !page.more;
     this.last = page;
   }
@@ -105,9 +112,11 @@ export class Results {
     const page = await this.load(0, limit);
     if (ticket !== this.#ticket) return;
     this.draw(page);
-    [...this.element.querySelectorAll(".button, select")]
-      .find((each) => focused && each.ariaLabel === focused)
-      ?.focus();
+    const controls = [...this.element.querySelectorAll(".button, select")];
+    const same = controls.find((each) => focused && each.ariaLabel === focused);
+    // A button of the line may have done all that it can.
+    const isSpent = same && (same.disabled || same.hidden);
+    (isSpent ? this.cut.querySelector(".button:enabled:not([hidden])") : same)?.focus();
   }
 
   heading(page) {
@@ -142,22 +151,42 @@ export class Results {
     );
   }
 
+  async showLine(matches) {
+    const toLine = matches <= FARTHEST_LINE ? matches + BEYOND_LINE : 0;
+    await this.redraw(Math.max(this.last.end, PAGE, toLine));
+    this.cut.scrollIntoView({ block: "center" });
+  }
+
+  /** Scores have gaps, in which a step changes nothing. So step on until the matches change. */
+  async moveLine(sign) {
+    const { search } = this;
+    const tally = () => get(`${search.route}/results`, { limit: 1 });
+    await search.marks.flush();
+    const before = await tally();
+    let after = before;
+    const isSame = () => matchCount(after) === matchCount(before);
+    while (isSame() && sign * search.state.options.strictness < 1) {
+      const next = search.state.options.strictness + sign * STRICTNESS_STEP;
+      search.state = await patch(search.route, { strictness: Math.max(-1, Math.min(1, next)) });
+      after = await tally();
+    }
+    await this.showLine(after.matches);
+    toast(
+      isSame()
+        ? "The line goes no further. Marks can still move it."
+        : `${matchCount(after)}, ${sign > 0 ? "down" : "up"} from ${matchCount(before).toLowerCase()}`,
+    );
+  }
+
   line() {
     const { search } = this;
     const { strictness } = search.state.options;
-    const move = (label, sign, title) => {
-      const action = async () => {
-        search.state = await patch(search.route, {
-          strictness: Math.max(-1, Math.min(1, strictness + sign * STRICTNESS_STEP)),
-        });
-        await this.redraw(Math.max(this.last.end, PAGE));
-        this.cut.scrollIntoView({ block: "nearest" });
-      };
-      return button(label, action, { title, disabled: sign * strictness >= 1 });
-    };
+    const move = (label, sign, title) =>
+      button(label, () => this.moveLine(sign), { title, disabled: sign * strictness >= 1 });
     return h(
       ".cut",
       this.verdict,
+      this.toLine,
       move("Stricter", 1, "Fewer matches, and fewer wrong ones"),
       move("Looser", -1, "More matches, and fewer missed"),
       button("Spot check", () => showSpotCheck(search), {

@@ -13,6 +13,14 @@ import { toolbar } from "./toolbar.js";
 import { view } from "./viewer.js";
 
 const QUESTIONS = 10;
+// What to give up when a search cannot run as it is stored, the least first.
+const RESETS = [
+  { mix: null },
+  { text: null },
+  { mix: null, features: [] },
+  { mix: null, features: [], text: null },
+  { method: "default", text: null, where: null },
+];
 
 /** What the parts of the screen share. */
 class OpenSearch {
@@ -82,6 +90,16 @@ class OpenSearch {
     await this.refine();
   }
 
+  async mend() {
+    for (const options of RESETS) {
+      try {
+        return await this.adjust(options);
+      } catch (error) {
+        if (error.status !== 400 || options === RESETS.at(-1)) throw error;
+      }
+    }
+  }
+
   unanswered() {
     return this.questions.filter((each) => !this.marks.of(each));
   }
@@ -106,14 +124,19 @@ export async function showSearch(element, id, choices, signal) {
     if (!(error instanceof Refusal)) throw error;
     if (signal.aborted) return;
     // It may name a model that was dropped since, or a folder that has gone.
-    const reset = () => search.adjust({ method: "default", text: null, where: null });
+    const canMend = error.status === 400;
     const actions = [
-      button("Start over", () => go(), { kind: "primary" }),
-      error.status === 400 && button("Reset its options", reset),
+      canMend && button("Open it without that", () => search.mend(), { kind: "primary" }),
+      button("Start over", () => go(), { kind: canMend ? "" : "primary" }),
     ];
     fill(
       element,
-      h(".empty.stack", h("p", { role: "alert" }, error.message), h(".row.centre", actions)),
+      h(
+        ".empty.stack",
+        h("p", { role: "alert" }, error.message),
+        canMend && h("p", "Its examples and marks are safe."),
+        h(".row.centre", actions),
+      ),
     );
   }
   listenForShortcuts(search);

@@ -23,13 +23,16 @@ function card(stored, title, open, actions) {
   return h(".card.stored", opener, actions);
 }
 
+const draftTitle = ({ origin, text }) =>
+  origin ? `Unsaved marks on “${origin}”` : (text ?? "Unnamed search");
+
 export const draftCard = (stored, ...actions) =>
-  card(stored, stored.text ?? "Unnamed search", () => go({ search: stored.id }), actions);
+  card(stored, draftTitle(stored), () => go({ search: stored.id }), actions);
 
 export const savedCard = (stored, ...actions) =>
   card(
     stored,
     stored.name,
-    async () => go({ search: (await post(`/api/saved/${stored.id}/open`)).id }),
+    async () => go({ search: await post(`/ui/saved/${stored.id}/open`) }),
     actions,
   );

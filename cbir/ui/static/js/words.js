@@ -7,7 +7,7 @@ export const count = (n, one, many = `${one}s`) =>
 
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
-export const bytes = (n) => (n < 1e9 ? `${Math.ceil(n / 1e6)} MB` : `${(n / 1e9).toFixed(1)} GB`);
+export const bytes = (n) => (n < 1e9 ? `${Math.round(n / 1e6)} MB` : `${(n / 1e9).toFixed(1)} GB`);
 
 export function duration(seconds) {
   if (seconds < 55) return `${Math.max(5, Math.round(seconds / 5) * 5)} seconds`;
