@@ -126,8 +126,6 @@ class Collection:
                             {scan.exclude_pattern(self.root, x) for x in pictures.as_list(exclude)}
                         ),
                     )
-            for name in wanted:
-                models.prepare(name, None, progress)
             with closing(_crew(workers, cluster)) as crew:
                 report = update.update(
                     self._database, self.root, crew, progress, prune=prune, retry=retry
@@ -238,10 +236,11 @@ class Collection:
     def find(self, hit_id: str) -> Hit:
         """The picture with this `Hit.id`, wherever it has moved."""
         catalog = self._index.catalog()
-        copies = [hit_at(catalog, each) for each in catalog.positions_of([content_in(hit_id)])]
+        copies = [hit_at(catalog, each) for each in catalog.positions_now(content_in(hit_id))]
         if not copies:
             raise NotFoundError("That picture is no longer in the collection.")
-        return next((hit for hit in copies if hit.id == hit_id), copies[0])
+        path_part = hit_id.partition("-")[2]
+        return next((hit for hit in copies if hit.id.endswith(path_part)), copies[0])
 
     def thumbnail(self, picture: Member | None = None, *, id: str | None = None) -> bytes:
         """A JPEG from the index, so it is there when the file is not."""

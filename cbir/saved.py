@@ -187,6 +187,8 @@ def parse_file(data: bytes) -> tuple[str, Query, list[tuple[Role, bytes, bytes]]
         if is_oversized or any(role not in _CARRIED for role, _, _ in carried):
             raise ValueError
         query = Query.from_json(stored["query"])
+        if not carried and not query.text:
+            raise ValueError
         where = replace(query.where, folder=None)
         return stored["name"], replace(query, where=where), carried
     except (ValueError, KeyError, TypeError, RecursionError):

@@ -7,7 +7,7 @@ from cbir.ranking import duplicates
 
 _SAMPLE_PER_TILE = 8
 _MOST_VARIED = 120
-_FOLD_AT_ONCE = 400
+_FOLD_AT_ONCE = 1000
 
 
 def gallery(catalog: Catalog, count: int, seed: int) -> np.ndarray:
@@ -48,10 +48,9 @@ def fold(sketches: np.ndarray) -> list[list[int]]:
     if len(sketches) > _FOLD_AT_ONCE:
         leaders = duplicates.group(sketches).tolist()
     else:
-        leaders = list(range(len(sketches)))
-        for place, row in enumerate(duplicates.same(sketches, sketches) if leaders else []):
-            if row[:place].any():
-                leaders[place] = leaders[row.argmax()]
+        leaders = duplicates.first_copies(sketches).tolist()
+        for place, first in enumerate(leaders):
+            leaders[place] = leaders[first]
     groups: dict[int, list[int]] = {}
     for place, leader in enumerate(leaders):
         groups.setdefault(leader, []).append(place)

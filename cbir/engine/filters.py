@@ -64,8 +64,8 @@ class Filter:
         if self.orientation not in (None, *ORIENTATIONS):
             raise CbirError(f"An orientation is one of: {', '.join(ORIENTATIONS)}.")
         for size in (self.min_megapixels, self.max_megapixels):
-            if size is not None and not (isinstance(size, int | float) and 0 <= size < np.inf):
-                raise CbirError("A size is a number of megapixels, from 0 up.")
+            if size is not None and not (isinstance(size, int | float) and 0 <= size < 1e6):
+                raise CbirError("A size is a number of megapixels, from 0 to a million.")
 
     def __bool__(self) -> bool:
         return self != Filter()

@@ -6,11 +6,9 @@ import xxhash
 from cbir.engine import spaces
 from cbir.engine.round import Ranked, Round
 from cbir.feedback.selectors import CANDIDATES, SELECTORS
-from cbir.ranking.duplicates import same
+from cbir.ranking.duplicates import first_copies
 
 _FROM_THE_TOP = ("variance", "top")
-# Past this many questions at once, the rest are simply the best results.
-_MOST_SELECTED = 200
 _PIECE = 256
 
 
@@ -21,54 +19,61 @@ def seed_of(current: Round) -> int:
 
 
 def questions(current: Round, count: int) -> Ranked:
-    wanted = count
+    rows, scores = _pool(current, count)
+    chosen = _select(current, (rows, scores), count)
+    if _are_new(current, rows[chosen]).all():
+        return rows[chosen], scores[chosen]
+    # There are copies about. Choose again, among pictures that all differ.
+    wanted = max(count, CANDIDATES)
     while True:
-        rows, scores = _select(current, wanted)
-        kept = _distinct(current, rows, count)
-        if len(kept) == count or len(rows) < wanted:
-            return rows[kept], scores[kept]
+        if current.method.selector not in _FROM_THE_TOP:
+            favourites = np.sort(_select(current, (rows, scores), wanted))
+            rows, scores = rows[favourites], scores[favourites]
+        is_new = _are_new(current, rows)
+        if is_new.sum() >= count or len(rows) < wanted:
+            rows, scores = rows[is_new], scores[is_new]
+            chosen = _select(current, (rows, scores), count)
+            return rows[chosen], scores[chosen]
         wanted *= 2
+        rows, scores = _pool(current, wanted)
 
 
-def _select(current: Round, count: int) -> Ranked:
-    name = current.method.selector
-    rng = np.random.default_rng(seed_of(current))
+def _pool(current: Round, count: int) -> Ranked:
+    """The open rows that a selector may choose from, best first."""
     skipped = current.lesson.rows("skipped")
-    # Before the first mark, a ranker of regions has no boundary to ask about.
-    is_plain = current.is_by_regions and name != "random"
-    enough = count if is_plain else max(count, CANDIDATES)
-    if name in _FROM_THE_TOP or is_plain:
-        rows, scores = current.best_open(enough + len(skipped))
-    elif name == "random":
+    enough = max(count, CANDIDATES) + len(skipped)
+    if current.method.selector == "random":
         rows, scores = current.best_open(len(current.candidates))
         step = 1 + len(rows) // max(spaces.SCORE_ALL_UP_TO, 2 * enough)
         rows, scores = rows[::step], scores[::step]
+    elif current.method.selector in _FROM_THE_TOP or current.is_by_regions:
+        rows, scores = current.best_open(enough)
     else:
         rows, scores = current.open_rows(current.learned(enough + len(current.lesson.taught)))
     is_askable = ~np.isin(rows, skipped)
-    rows, scores = rows[is_askable], scores[is_askable]
-    if is_plain or not len(rows):
-        return rows[:count], scores[:count]
-    pool = slice(CANDIDATES if name in _FROM_THE_TOP else None)
-    items, selected = current.space.items(rows[pool]), min(count, _MOST_SELECTED)
-    chosen = SELECTORS[name](current.belief, current.evidence, items, scores[pool], selected, rng)
-    chosen = np.concatenate([chosen, np.setdiff1d(np.arange(len(rows)), chosen)])[:count]
-    return rows[chosen], scores[chosen]
+    return rows[is_askable], scores[is_askable]
 
 
-def _distinct(current: Round, rows: np.ndarray, count: int) -> list[int]:
-    """The first places in `rows` that repeat neither each other nor a picture already taught."""
+def _select(current: Round, pool: Ranked, count: int) -> np.ndarray:
+    """Places in the pool."""
+    name, (rows, scores) = current.method.selector, pool
+    # Before the first mark, a ranker of regions has no boundary to ask about.
+    if not len(rows) or (current.is_by_regions and name != "random"):
+        return np.arange(len(rows))[:count]
+    seen = slice(CANDIDATES if name in _FROM_THE_TOP else None)
+    items, rng = current.space.items(rows[seen]), np.random.default_rng(seed_of(current))
+    chosen = SELECTORS[name](current.belief, current.evidence, items, scores[seen], count, rng)
+    return np.concatenate([chosen, np.arange(len(items), len(rows))])[:count]
+
+
+def _are_new(current: Round, rows: np.ndarray) -> np.ndarray:
+    """Whether each row repeats neither an earlier one nor a picture already taught."""
     known = spaces.raw_field(current.catalog, current.lesson.taught, "sketch")
-    kept: list[int] = []
+    are_new = np.zeros(len(rows), bool)
     for start in range(0, len(rows), _PIECE):
-        sketches = current.catalog.field("sketch", rows[start : start + _PIECE])
-        repeats = same(sketches, np.concatenate([known, sketches]))
-        counts = np.arange(repeats.shape[1]) < len(known)
-        for place, row in enumerate(repeats):
-            if len(kept) < count and not row[counts].any():
-                counts[len(known) + place] = True
-                kept.append(start + place)
-        known = np.concatenate([known, sketches])[counts]
-        if len(kept) == count:
-            break
-    return kept
+        piece = slice(start, start + _PIECE)
+        sketches = current.catalog.field("sketch", rows[piece])
+        firsts = first_copies(np.concatenate([known, sketches]), len(known))
+        are_new[piece] = firsts == np.arange(len(sketches)) + len(known)
+        known = np.concatenate([known, sketches[are_new[piece]]])
+    return are_new

@@ -92,6 +92,13 @@ class Catalog(Memo):
         rows = [self._row_of[number] for number in numbers if 0 <= number < len(self._row_of)]
         return self.listing.positions_of(np.array(rows))[0].tolist()
 
+    def positions_now(self, number: int) -> list[int]:
+        """Where a content that was shown is now, even if its tags have been rewritten."""
+        if positions := self.positions_of([number]):
+            return positions
+        with self.database.read() as sql:
+            return self.positions_of(contents.successors(sql, number))
+
     def field(self, name: str, rows: np.ndarray) -> np.ndarray:
         """A raw field of a few rows. It is zero where a picture has since left the store."""
         return read_field(self.database, self.numbers[rows], name, np.float16)

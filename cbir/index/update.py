@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from cbir.errors import CbirError
+from cbir.features.models import prepare
 from cbir.images import formats
 from cbir.index import digests, extract, pipeline
 from cbir.index.records import Content, Entry
@@ -59,6 +60,10 @@ def update(
         _check_root(sql, root, scan, prune)
         retry = retry or setting(sql, "decoders") != decoders
         total = changes.plan(sql, fingerprints, retry=retry)
+
+        for name in models if total else ():
+            # Only naming a model asks for its download.
+            prepare(name, None, progress, may_download=False)
 
         writer = _Writer(sql, root, names, total, progress)
         try:

@@ -11,15 +11,25 @@ _CHUNK = 16_384
 _LEADER_ROUNDS = 32
 
 
-def same(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Whether each of a sketches shows the same picture as each of b: bool (a, b)."""
-    own, other = copies.keys(first), copies.keys(second).T
-    found = np.zeros((len(first), len(second)), bool)
+def first_copies(sketches: np.ndarray, start: int = 0) -> np.ndarray:
+    """For each row from `start` on, the first row that shows the same picture: often itself.
+
+    Every pair is screened, so this is for a page or a shortlist, and `group` for a collection.
+    """
+    keys = copies.keys(sketches)
+    likely = np.zeros((len(keys) - start, len(keys)), bool)
     for pose in copies.KEY_POSES:
-        found |= own[:, pose] @ other >= copies.LIKELY
-    pairs = np.flatnonzero(found)
-    found.flat[pairs] = _confirm(first, second, *np.divmod(pairs, max(len(second), 1)))
-    return found
+        likely |= keys[start:, pose] @ keys.T >= copies.LIKELY
+    rows, others = np.nonzero(np.tril(likely, start - 1))
+    rows += start
+    firsts = np.arange(len(keys))
+    # A row's first suspect nearly always is its copy, which spares testing the others.
+    is_first = np.diff(rows, prepend=-1) > 0
+    for wave in (is_first, ~is_first):
+        pairs = np.flatnonzero(wave & (firsts[rows] == rows))
+        pairs = pairs[_confirm(sketches, sketches, rows[pairs], others[pairs])]
+        np.minimum.at(firsts, rows[pairs], others[pairs])
+    return firsts[start:]
 
 
 def group(sketches: np.ndarray) -> np.ndarray:

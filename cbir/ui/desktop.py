@@ -12,8 +12,7 @@ _MOST_FOLDERS = 500
 
 def full_path(typed: str) -> Path:
     """A relative path is refused, since the user cannot see the server's working directory."""
-    path = Path(os.path.expanduser(typed))
-    if not path.is_absolute() or "\0" in typed:
+    if "\0" in typed or not (path := Path(os.path.expanduser(typed))).is_absolute():
         raise CbirError(f"Give the folder's full path, such as {Path.home() / 'Pictures'}.")
     return path
 

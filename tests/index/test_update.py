@@ -239,3 +239,11 @@ def test_progress_counts_every_file_and_can_stop_the_update(folder, home, crew):
         photos.update(progress=stop)
     assert seen[-1] == ("Indexing", 12, 12)
     assert counts(photos.update()) == {"unchanged": 12}
+
+
+def test_a_shown_picture_is_found_after_its_tags_change(photos, folder):
+    shown = photos.hits()[0]
+    for comment in (b"one star", b"two stars"):
+        put(shown.path, with_comment(photo("cat", 0), comment))
+        assert photos.update().changed == 1
+        assert photos.find(shown.id).path == shown.path

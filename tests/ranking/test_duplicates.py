@@ -35,8 +35,14 @@ EDITS = {
 }
 
 
+def same(first, second):
+    return np.array(
+        [[duplicates.first_copies(np.stack([b, a]), 1)[0] == 0 for b in second] for a in first]
+    )
+
+
 def kept_apart(sketches):
-    alone = np.array_equal(duplicates.same(sketches, sketches), np.eye(len(sketches)))
+    alone = duplicates.first_copies(sketches).tolist() == list(range(len(sketches)))
     return alone and duplicates.group(sketches).tolist() == list(range(len(sketches)))
 
 
@@ -47,8 +53,8 @@ def edited(describe, photos):
 
 @pytest.mark.parametrize("edit", EDITS)
 def test_a_copy_is_the_same_as_its_original_alone(described, edited, edit):
-    assert np.array_equal(duplicates.same(described["sketch"], edited[edit]), np.eye(8))
-    assert np.array_equal(duplicates.same(edited[edit], described["sketch"]), np.eye(8))
+    assert np.array_equal(same(described["sketch"], edited[edit]), np.eye(8))
+    assert np.array_equal(same(edited[edit], described["sketch"]), np.eye(8))
 
 
 @settings(derandomize=True, deadline=None, max_examples=8)
@@ -78,7 +84,7 @@ def test_flat_pictures_match_only_their_own_colour(describe):
         for size in [(300, 200), (40, 60)]
     )
     assert kept_apart(large)
-    assert np.array_equal(duplicates.same(large, small), np.eye(len(colours)))
+    assert np.array_equal(same(large, small), np.eye(len(colours)))
 
 
 def test_near_flat_pictures_stay_apart(describe):
@@ -124,7 +130,7 @@ def test_black_and_white_is_another_picture(describe, photos):
 def test_a_slow_pan_does_not_chain_into_one_group(describe, photos):
     wide = photos[1].filter(ImageFilter.BoxBlur(1))
     sketches = describe([wide.crop((x, 0, x + 400, 400)) for x in range(0, 120, 2)])["sketch"]
-    assert duplicates.same(sketches[:-1], sketches[1:]).diagonal().all()
+    assert (duplicates.first_copies(sketches, 1) < np.arange(1, len(sketches))).all()
     assert (np.arange(60) - duplicates.group(sketches)).max() < 12
 
 
@@ -132,5 +138,5 @@ def test_nothing_to_compare(described):
     sketches = described["sketch"]
     assert duplicates.group(sketches[:0]).shape == (0,)
     assert duplicates.group(sketches[:1]).tolist() == [0]
-    assert duplicates.same(sketches[:0], sketches).shape == (0, 8)
-    assert duplicates.same(sketches, sketches[:0]).shape == (8, 0)
+    assert duplicates.first_copies(sketches[:0]).shape == (0,)
+    assert duplicates.first_copies(sketches, 8).shape == (0,)

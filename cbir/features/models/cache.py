@@ -43,7 +43,13 @@ def is_ready(name: str) -> bool:
     return all(is_whole(folder, file, trust_time=True) for file in model.built_files)
 
 
-def prepare(name: str, weights: Path | None = None, progress: Progress | None = None) -> None:
+def prepare(
+    name: str,
+    weights: Path | None = None,
+    progress: Progress | None = None,
+    *,
+    may_download: bool = True,
+) -> None:
     """Download the model, or read it from the folder `weights`, and build it, unless it is ready.
 
     `progress` gets the stage's text, the amount done and the total. It may raise to stop the work.
@@ -51,7 +57,7 @@ def prepare(name: str, weights: Path | None = None, progress: Progress | None = 
     if not is_ready(name):
         model = find_model(name)
         source = None if weights is None else Path(weights).expanduser().absolute()
-        _convert(Order(model, model_folder(model), source, may_download=True), progress)
+        _convert(Order(model, model_folder(model), source, may_download), progress)
 
 
 def checked_path(model: Model, file: str) -> Path:

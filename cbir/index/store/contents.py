@@ -62,6 +62,16 @@ def same_picture(sql: Connection, digest: bytes, pixel_hash: bytes) -> list[int]
     return [number for (number,) in rows]
 
 
+def successors(sql: Connection, number: int) -> list[int]:
+    """The contents with the pixels of one that no file holds any more."""
+    rows = sql.execute(
+        "SELECT id FROM contents WHERE pixel_hash IN (SELECT pixel_hash FROM contents WHERE id = ?1"
+        " UNION SELECT pixel_hash FROM retagged WHERE content = ?1)",
+        (number,),
+    )
+    return [each for (each,) in rows]
+
+
 def newest(sql: Connection) -> int:
     return one(sql, "SELECT max(id) FROM contents") or 0
 
@@ -135,7 +145,11 @@ def keep_only_features(sql: Connection, wanted: Iterable[str]) -> None:
 
 def delete_unused(sql: Connection) -> None:
     """A content stays for as long as a file holds it or a mark names it."""
-    sql.execute(
+    unused = sql.execute(
         "DELETE FROM contents WHERE NOT EXISTS (SELECT 1 FROM files WHERE content = id)"
-        " AND NOT EXISTS (SELECT 1 FROM marks WHERE content = id)"
+        " AND NOT EXISTS (SELECT 1 FROM marks WHERE content = id) RETURNING id, pixel_hash"
+    )
+    sql.executemany(
+        "INSERT INTO retagged SELECT ?1, ?2 FROM contents WHERE pixel_hash = ?2 LIMIT 1",
+        unused.fetchall(),
     )

@@ -15,6 +15,7 @@ MIGRATIONS: list[list[str]] = [
             height INTEGER NOT NULL,
             format TEXT NOT NULL,
             taken TEXT)""",
+        "CREATE TABLE retagged (content INTEGER PRIMARY KEY, pixel_hash BLOB NOT NULL)",
         """CREATE TABLE arrivals (
             number INTEGER PRIMARY KEY AUTOINCREMENT,
             pixel_hash BLOB NOT NULL UNIQUE)""",

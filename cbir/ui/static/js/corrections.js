@@ -1,9 +1,7 @@
 // Corrections show at once, and wait in the tab's storage until the server has them.
 
 import { collection, send, url } from "./api.js";
-import { toast } from "./dialogs.js";
-
-const RETRY_MILLISECONDS = 1000;
+import { deliver } from "./deliver.js";
 
 export class Corrections {
   storageKey = `cbir-unsent-labels-${collection}`;
@@ -32,17 +30,7 @@ export class Corrections {
     let wasRefused = false;
     while (Object.keys(this.unsent).length) {
       const labels = { ...this.unsent };
-      try {
-        await this.post(labels);
-      } catch (error) {
-        const willRetry = error.status === 0 || error.status >= 500;
-        toast(willRetry ? `${error.message} Your latest labels wait in this tab.` : error.message, "alert");
-        if (willRetry) {
-          await new Promise((resolve) => setTimeout(resolve, RETRY_MILLISECONDS));
-          continue;
-        }
-        wasRefused = true;
-      }
+      await deliver(() => this.post(labels), "labels").catch(() => (wasRefused = true));
       // A picture that was answered again meanwhile goes with the next request.
       for (const [id, label] of Object.entries(labels)) if (this.unsent[id] === label) delete this.unsent[id];
       this.store();

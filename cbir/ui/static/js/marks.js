@@ -1,10 +1,10 @@
 // Marks show at once, and reach the server in order, in the background.
 
 import { send, url } from "./api.js";
+import { deliver } from "./deliver.js";
 import { toast } from "./dialogs.js";
 
 const ROLES = ["relevant", "irrelevant"];
-const RETRY_MILLISECONDS = 1000;
 
 // Identical files share the first part of their ids, and so they share a mark.
 const contentOf = (id) => id.split("-")[0];
@@ -98,23 +98,8 @@ export class SearchMarks extends Marks {
   async drain() {
     while (this.unsent.length) {
       const [step] = this.unsent;
-      let standing;
-      try {
-        standing = await send(
-          "POST",
-          this.route("marks"),
-          { [step.role]: step.ids },
-          { keepalive: step.ids.length < 1000 },
-        );
-      } catch (error) {
-        if (error.status === 0 || error.status >= 500) {
-          toast(`${error.message} Your latest marks wait in this tab.`, "alert");
-          await new Promise((resolve) => setTimeout(resolve, RETRY_MILLISECONDS));
-          continue;
-        }
-        toast(error.message, "alert");
-        standing = await send("GET", this.route("marks")).catch(() => null);
-      }
+      const post = () => send("POST", this.route("marks"), { [step.role]: step.ids }, { keepalive: step.ids.length < 1000 });
+      const standing = await deliver(post, "marks").catch(() => send("GET", this.route("marks")).catch(() => null));
       this.unsent = this.unsent.filter((each) => each !== step);
       this.store();
       if (standing?.missing.length) toast("That picture is no longer in the collection.");
@@ -124,8 +109,11 @@ export class SearchMarks extends Marks {
   }
 
   async undo() {
-    await this.flush();
-    const standing = await send("POST", this.route("undo"));
+    while (this.flush()) await this.sending;
+    const undone = send("POST", this.route("undo"));
+    // A click meanwhile waits its turn, or it would be the one undone.
+    this.sending = undone.catch(() => {}).then(() => this.drain());
+    const standing = await undone;
     this.version += 1;
     this.depth -= 1;
     this.adopt(standing);
