@@ -20,7 +20,7 @@ from cbir.features import models
 from cbir.index import cache, extract, locate, pipeline, scan, status, update
 from cbir.index.catalog import read_field
 from cbir.index.handle import Index
-from cbir.index.report import Progress, Report
+from cbir.index.report import Progress, Report, Skipped
 from cbir.index.store import contents, files
 from cbir.index.store.database import generation, next_generation, set_setting, setting
 from cbir.limits import MAX_EXAMPLES
@@ -157,6 +157,20 @@ class Collection:
         with self._database.read() as sql:
             return [name for name in cache.view_names(sql) if name in models.MODELS]
 
+    def unfinished_models(self) -> dict[str, int]:
+        """The models that are being added, each with the number of pictures that it has done."""
+        with self._database.read() as sql:
+            return {
+                name: files.count_described(sql, extract.EXTRACTORS[name].fingerprint)
+                for name in setting(sql, "models", [])
+                if name not in cache.view_names(sql)
+            }
+
+    def skipped(self) -> list[Skipped]:
+        """What the last update left out, and why."""
+        with self._database.read() as sql:
+            return update.skipped_files(sql, self.root)
+
     def status(self) -> status.Status:
         return status.status(self._database, self.root)
 
@@ -173,8 +187,12 @@ class Collection:
     def paths(self) -> list[Path]:
         return list(self._listing()[0])
 
-    def count(self) -> int:
-        """`len(paths)`, without building them."""
+    def count(self, below: AnyPath | None = None) -> int:
+        """`len(paths)`, without building them; or how many are below a sub-folder."""
+        if below is not None:
+            listing = self._index.catalog().listing
+            names = self._index.names_for(self.root / below)
+            return max((listing.count_below(name) for name in names), default=0)
         with self._database.read() as sql:
             return files.count(sql)
 

@@ -342,7 +342,7 @@ def _relative_to_root(index: Index, query: Query) -> Query:
     folder, listing = Path(query.where.folder), index.catalog().listing
     for place in (index.root / folder, folder) if "\0" not in str(folder) else ():
         for name in index.names_for(place):
-            if name == b"." or range(len(listing))[listing.below(name)]:
+            if listing.count_below(name):
                 return replace(query, where=replace(query.where, folder=os.fsdecode(name)))
     raise CbirError(f"{index.root} has no sub-folder {folder} with pictures. Check its name.")
 

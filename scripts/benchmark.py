@@ -22,12 +22,12 @@ from pathlib import Path
 from typing import Any
 
 import httpx
-import large_collections
 import numpy as np
 import psutil
-from timing import CBIR, command, median_seconds, peak_memory, seconds
 
 import cbir
+import large_collections
+from timing import CBIR, command, median_seconds, peak_memory, seconds
 
 MOST_FILES = 100_000
 CROP = (0.25, 0.25, 0.75, 0.75)

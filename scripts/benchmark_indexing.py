@@ -15,16 +15,15 @@ from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
-import large_collections
-from timing import CBIR, command, seconds
-
 import cbir
+import large_collections
 from cbir import images
 from cbir.evaluation.baselines import textbook_features
 from cbir.index.extract import BUILT_IN, Job, extract
 from cbir.index.pipeline import Outcome
 from cbir.index.records import Content
 from cbir.workers import usable_cores
+from timing import CBIR, command, seconds
 
 
 def decode(path: Path) -> None:

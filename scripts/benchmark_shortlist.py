@@ -13,10 +13,10 @@ from typing import Any
 from unittest import mock
 
 import numpy as np
-from timing import seconds
 
 import cbir
 from cbir.evaluation import baselines
+from timing import seconds
 
 ROUNDS, PAGE = 5, 60
 

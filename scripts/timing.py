@@ -41,7 +41,9 @@ def peak_memory(process: psutil.Process) -> Iterator[Callable[[], float]]:
         return peak / 1e6
 
     def watch() -> None:
-        while not done.wait(0.2):
+        # Often at first, to catch a short command; then rarely, to leave the cores alone.
+        started = time.perf_counter()
+        while not done.wait(min(0.2, 0.02 + 0.1 * (time.perf_counter() - started))):
             read()
 
     threading.Thread(target=watch, daemon=True).start()

@@ -1,9 +1,9 @@
 import pytest
-from folders import InlineCrew, fill
 from hypothesis import settings
 
 import cbir
 from cbir.places import sample_dir
+from folders import InlineCrew, fill
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

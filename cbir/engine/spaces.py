@@ -51,7 +51,7 @@ def text_model(catalog: Catalog) -> str:
         if model.has_text and name in catalog.views:
             return name
     raise CbirError(
-        "Searching by words needs the siglip2 model. Add it with "
+        "Searching by words needs the siglip2 model. Add it on the page, or with "
         "`cbir index FOLDER --model siglip2` or `update(model='siglip2')`."
     )
 

@@ -40,6 +40,9 @@ class Listing:
         # "0" is the byte after "/".
         return slice(bisect_left(self, folder + b"/"), bisect_left(self, folder + b"0"))
 
+    def count_below(self, folder: bytes) -> int:
+        return len(self) if folder == b"." else len(range(len(self))[self.below(folder)])
+
     def positions_of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Every path of each row in turn, and for each path the place of its row in `rows`."""
         order, ordered_rows = self._by_row

@@ -48,7 +48,15 @@ def _is_within(path: bytes, folder: bytes) -> bool:
 class Scan:
     """Iterate for the files. Afterwards the attributes say where the walk could not see."""
 
-    def __init__(self, root: Path, exclude: Sequence[str] = (), ignore: Path | None = None) -> None:
+    def __init__(
+        self,
+        root: Path,
+        exclude: Sequence[str] = (),
+        ignore: Path | None = None,
+        within: bytes = b".",
+    ) -> None:
+        """`within` is the root's path from the folder that the `exclude` patterns start at."""
+        self._within = b"" if within == b"." else within + b"/"
         self._root = os.fsencode(os.path.realpath(root))
         self._exclude = exclude
         self._visited = {os.fsencode(os.path.realpath(ignore))} if ignore else set()
@@ -133,6 +141,6 @@ class Scan:
     def _is_excluded(self, path: bytes, name: bytes) -> bool:
         return bool(self._exclude) and any(
             text == pattern or fnmatch.fnmatchcase(text.lower(), pattern.lower())
-            for text in (os.fsdecode(path), os.fsdecode(name))
+            for text in (os.fsdecode(self._within + path), os.fsdecode(name))
             for pattern in self._exclude
         )

@@ -1,5 +1,6 @@
 """What responses carry. Every name is printable text, and every path is relative to the root."""
 
+import os
 from collections.abc import Iterable
 from datetime import datetime
 from pathlib import Path
@@ -250,14 +251,13 @@ def folder(workspace: Workspace, photos: Collection) -> Folder:
 def status(workspace: Workspace, photos: Collection) -> Status:
     # Read first: once it says "done", the counts below are final.
     update = workspace.updater(photos.id).state
-    found = photos.status()
     return Status(
         **dict(folder(workspace, photos)),
         is_shared=workspace.is_shared,
-        is_present=found.is_present,
+        is_present=os.path.isdir(photos.root),
         is_indexed=photos.is_indexed,
         models=photos.models,
-        skipped=len(found.skipped),
-        saved_searches=found.saved_searches,
+        skipped=len(photos.skipped()),
+        saved_searches=len(photos.searches.saved()),
         update=progress(workspace, update),
     )

@@ -12,7 +12,6 @@ from cbir.collection import AnyPath, Collection
 from cbir.engine.browse import fold
 from cbir.errors import CbirError
 from cbir.index.report import Skipped
-from cbir.index.scan import Scan
 from cbir.tagging.pictures import Outsider, Pictures
 
 # A search by words alone has no marks to teach with, so its best results stand in.
@@ -45,7 +44,7 @@ def from_folders(pictures: Pictures, folder: AnyPath) -> Examples:
     root = Path(os.path.abspath(os.path.expanduser(folder)))
     if not os.path.isdir(root):
         raise CbirError(f"There is no folder {root}. Give one with a sub-folder for each class.")
-    scan = Scan(root)
+    scan = pictures.scan(root)
     names = sorted(os.fsdecode(entry.path) for entry in scan if b"/" in entry.path)
     labels = {root / name: name.partition("/")[0] for name in names}
     described = dict(pictures.describe(root, list(labels)))

@@ -38,6 +38,7 @@ def collection_map(
     collection. To colour the map, pass its `hits` to `Tagger.tags`, or `include` a search's
     results and look up their scores. Any hit can start a search.
     """
+    from scipy.stats import rankdata
     from sklearn.decomposition import KernelPCA
 
     if limit is not None and (not isinstance(limit, int) or limit < 1):
@@ -60,4 +61,6 @@ def collection_map(
             coordinates[part] = axes.transform(kernel(vectors(rows[part]), landmarks))
     low, high = coordinates.min(0), coordinates.max(0)
     scaled = 0.5 + (coordinates - (low + high) / 2) / np.maximum(high - low, 1e-6)
-    return CollectionMap(pictures.hits(positions), scaled.clip(0, 1))
+    # Halfway to their ranks, or one outlying class would crowd the rest into a corner.
+    even = (rankdata(scaled.round(6), axis=0) - 0.5) / len(scaled)
+    return CollectionMap(pictures.hits(positions), (scaled.clip(0, 1) + even) / 2)

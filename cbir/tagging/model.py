@@ -59,6 +59,14 @@ class Model:
         self._added: list[int] = []
         self._solver = self._build(start)
 
+    def classes_left(self, changes: dict[int, int | None]) -> int:
+        """How many classes would have an example after these corrections."""
+        codes = dict(enumerate(self._start.codes.tolist()))
+        for row, code in (self.corrections | changes).items():
+            if code is not None:
+                codes[self.examples.places.get(row, -1 - row)] = code
+        return len(set(codes.values()))
+
     def correct(self, corrections: dict[int, int]) -> None:
         """Move to this full set of corrections, each a row and its class code."""
         if corrections == self.corrections:

@@ -15,6 +15,7 @@ from cbir.engine.pictures import Member
 from cbir.errors import CbirError
 from cbir.index import digests, extract, pipeline
 from cbir.index.records import Content
+from cbir.index.scan import Scan
 from cbir.index.store import contents
 from cbir.index.store.database import set_setting, setting
 from cbir.search import searchable
@@ -44,6 +45,14 @@ class Pictures:
     @property
     def is_current(self) -> bool:
         return self._index.catalog().generation == self._catalog.generation
+
+    def scan(self, folder: Path) -> Scan:
+        """Inside the collection, what its index excludes is left out here too."""
+        for name in self._index.names_for(folder):
+            if self._catalog.listing.count_below(name):
+                with self._index.database.read() as sql:
+                    return Scan(folder, setting(sql, "exclude", []), within=name)
+        return Scan(folder)
 
     def vectors(self, rows: np.ndarray) -> np.ndarray:
         return self._catalog.vectors.take(rows, self.layout)

@@ -154,6 +154,13 @@ class Tagger:
                     _code(model, label)
             rows = model.pictures.row_at[model.pictures.positions(labels)].tolist()
             by_row = dict(zip(rows, labels.values(), strict=True))
+            if (
+                model.classes_left(
+                    {row: x if x is None else _code(model, x) for row, x in by_row.items()}
+                )
+                < 2
+            ):
+                raise CbirError("That would leave examples of only one label. Add more first.")
             model.pictures.store_corrections(by_row, model.examples.classes)
 
     @property

@@ -1,6 +1,5 @@
 """Routes that only the page uses. They are under /ui, and not part of the HTTP API."""
 
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -11,9 +10,7 @@ from pydantic import Field
 from cbir.engine.hits import Hit, content_in
 from cbir.errors import CbirError, NotFoundError
 from cbir.features import models
-from cbir.index import extract, status
-from cbir.index.store.database import Database, setting
-from cbir.index.store.files import count_described
+from cbir.index import status
 from cbir.server import files, inputs, outputs
 from cbir.server.inputs import KeptSearch, Photos, Space
 from cbir.server.routes.saved import SavedName
@@ -77,14 +74,7 @@ def get_sizes(photos: Photos, body: Ids) -> list[tuple[int, int]]:
 
 @router.get("/models")
 def list_models(photos: Photos) -> list[Offer]:
-    added, pictures = photos.models, photos.count()
-    # The first paint waits for this, and `photos.status()` would count every feature's rows.
-    with closing(Database(photos.index_dir)) as database, database.read() as sql:
-        begun = {
-            name: count_described(sql, extract.EXTRACTORS[name].fingerprint)
-            for name in setting(sql, "models", [])
-            if name not in added
-        }
+    added, begun, pictures = photos.models, photos.unfinished_models(), photos.count()
     done = begun | dict.fromkeys(added, pictures)
     return [
         Offer(

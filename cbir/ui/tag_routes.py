@@ -148,12 +148,6 @@ def correct(photos: Photos, tagger: Current, body: Corrections) -> None:
         except NotFoundError as error:
             missing = error
     tagger.correct(labels)
-    try:
-        _ = tagger.accuracy
-    except CbirError as error:
-        # A tagger with one class left cannot even list the corrections to take back.
-        tagger.correct(dict.fromkeys(labels))
-        raise CbirError("That would leave examples of only one label. Add more first.") from error
     if missing:
         raise missing
 

@@ -80,7 +80,9 @@ def _folder(photos: Collection, chosen: Source) -> Path:
 
 
 def _is_inside(photos: Collection, folder: Path) -> bool:
-    return Path(os.path.realpath(folder)).is_relative_to(os.path.realpath(photos.root))
+    """Hidden and excluded folders are no part of the collection."""
+    is_below = Path(os.path.realpath(folder)).is_relative_to(os.path.realpath(photos.root))
+    return is_below and photos.count(below=folder) > 0
 
 
 def _tagger(photos: Collection, chosen: Source, lesson: str) -> Tagger:

@@ -1,5 +1,6 @@
 import io
 import json
+import shutil
 import zipfile
 
 import pytest
@@ -108,8 +109,9 @@ def test_saved_searches_are_labels_and_the_last_two_cannot_become_one(tab_on, sm
 
 def test_a_shared_page_stays_inside_its_collection(small, examples, tmp_path):
     (small / "link").symlink_to(examples)
+    shutil.copytree(examples, small / ".private")
     with serving(small, "--token") as server, server.client() as client:
-        for outside in (str(examples), "../sorted", "link"):
+        for outside in (str(examples), "../sorted", "link", ".private"):
             assert client.post("/ui/tags/source", json={"folder": outside}).status_code == 403
         (small / "link").unlink()
         client.post("/ui/tags/source", json={}).raise_for_status()

@@ -5,10 +5,10 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
-from folders import photo, put
 
 from cbir.cli import main
 from cbir.evaluation import Protocol, headline, labels_from_folders, measure
+from folders import photo, put
 
 
 @pytest.fixture

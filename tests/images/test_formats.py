@@ -9,12 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tifffile
-from images import makers
-from images.makers import BAD, GOOD, GREY, ODD, REASONS, SIZE, difference, save, scene
 from PIL import Image
 
 from cbir.images import UnreadableImageError, decode
 from cbir.images.formats import SUFFIXES
+from images import makers
+from images.makers import BAD, GOOD, GREY, ODD, REASONS, SIZE, difference, save, scene
 
 # Developed RAW has a white patch, and its own exposure.
 TOLERANCES = {"mosaic.dng": 8, "mosaic.nef": 30}

@@ -5,12 +5,12 @@ import subprocess
 import sys
 
 import pytest
-from images import makers
-from images.makers import BAD, GOOD
 from PIL import Image, ImageFile
 
 from cbir.images import HeavyImageError, UnreadableImageError, decode
 from cbir.images.formats import MAX_FILE_BYTES
+from images import makers
+from images.makers import BAD, GOOD
 
 BUDGET = 500_000_000
 HUGE = (16_320, 12_240)

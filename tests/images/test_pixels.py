@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from images import makers
-from images.makers import GOOD, SIZE, difference, exif, save, scene
 from PIL import Image, ImageCms, ImageFile
 
 from cbir.images import UnreadableImageError, decode
+from images import makers
+from images.makers import GOOD, SIZE, difference, exif, save, scene
 
 TURNABLE = {
     "JPEG": {},

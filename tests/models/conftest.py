@@ -4,11 +4,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
-from models import tiny
 from safetensors.numpy import save_file
 
 from cbir.features.models import MODELS, embed, prepare
 from cbir.features.models.catalogue import PublishedFile
+from models import tiny
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # some tests import onnxruntime themselves
 

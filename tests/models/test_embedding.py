@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
-from models import tiny
 from PIL import Image
 from skimage import data
 
 from cbir.errors import CbirError
 from cbir.features.models import embed, embed_images, embed_text
+from models import tiny
 
 pytestmark = pytest.mark.usefixtures("built_home")
 both_models = pytest.mark.parametrize("name", tiny.WEIGHTS)

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
-from models import tiny
 
 from cbir.features.models import towers
 from cbir.features.models.graph import Graph, Linear, quantise_weights
+from models import tiny
 
 
 def run(graph, inputs):

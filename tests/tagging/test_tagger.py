@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy.special import softmax
+from scipy.stats import spearmanr
 from sklearn.decomposition import KernelPCA
 from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge, RidgeClassifier
@@ -193,12 +194,10 @@ def test_corrections_follow_a_picture_and_keep_to_their_classes(photos, examples
         assert [(tag.path.name, tag.label) for tag in tagger.corrections] == [("moved.png", label)]
 
 
-def test_corrections_that_leave_one_class_can_be_taken_back(photos, examples):
+def test_corrections_that_would_leave_one_class_are_refused(photos, examples):
     tagger = Tagger(photos, examples)
-    tagger.correct(dict.fromkeys(photos.paths[:12], "red"))
-    with pytest.raises(CbirError, match="only one class"):
-        tagger.tags()
-    tagger.correct(dict.fromkeys(photos.paths[:12]))
+    with pytest.raises(CbirError, match="only one label"):
+        tagger.correct(dict.fromkeys(photos.paths[:12], "red"))
     assert tagger.example_counts == {"blue": 4, "green": 4, "red": 4}
 
 
@@ -251,8 +250,8 @@ def test_map_is_kernel_pca(photos):
     )
     assert drawn.paths == photos.paths
     for axis in range(2):
-        assert abs(np.corrcoef(drawn.coordinates[:, axis], expected[:, axis])[0, 1]) > 0.999
-    np.testing.assert_allclose(np.ptp(drawn.coordinates, axis=0), 1)
+        assert abs(spearmanr(drawn.coordinates[:, axis], expected[:, axis]).statistic) > 0.999
+    np.testing.assert_allclose(np.ptp(drawn.coordinates, axis=0), 1 - 0.5 / len(expected))
     few = collection_map(photos, 5, include=photos.paths[:2])
     assert 5 <= len(few.paths) <= 7
     assert few.paths[:2] == photos.paths[:2]
@@ -267,3 +266,9 @@ def test_map_of_very_few_pictures(tmp_path, paint, count):
         coordinates = collection_map(photos).coordinates
     assert coordinates.shape == (count, 2)
     assert np.isfinite(coordinates).all()
+
+
+def test_excluded_folders_teach_nothing(photos, examples):
+    photos.update(exclude="sorted/red")
+    assert Tagger(photos, examples).classes == ["blue", "green"]
+    assert (photos.count(below="sorted"), photos.count(below="sorted/red")) == (8, 0)

@@ -32,7 +32,7 @@ def list_skipped(
     workspace: Space, photos: Photos, offset: Offset = 0, limit: Limit = 200
 ) -> outputs.SkippedFiles:
     """The files that are not in the index, and why."""
-    skipped = photos.status().skipped
+    skipped = photos.skipped()
     files = [
         outputs.Skipped(
             path=outputs.relative(photos, each.path), reason=workspace.public(each.reason)

@@ -68,7 +68,10 @@ def import_saved(
 @router.post("/saved/{saved_id}/open", status_code=201)
 def open_saved(workspace: Space, photos: Photos, name: SavedName) -> outputs.SearchState:
     """Start a search as a copy of a saved one. What was new to that counts as seen."""
-    return outputs.search_state(workspace.keep(photos, photos.saved(name)))
+    state = outputs.search_state(workspace.keep(photos, photos.searches.open(name, peek=True)))
+    # Only once it is known to run.
+    photos.searches.open(name)
+    return state
 
 
 @router.patch("/saved/{saved_id}", status_code=204)
