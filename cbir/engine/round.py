@@ -178,10 +178,14 @@ class Round:
 
     @cached_property
     def _part_scores(self) -> np.ndarray:
+        def blocks_of(places: np.ndarray) -> np.ndarray:
+            # Only the likeliest pictures' are needed, and all would take 1.7 kB each.
+            return self.catalog.field("blocks", self.catalog.live[places])
+
         def find() -> np.ndarray:
-            fields = [self.catalog.whole_field(name) for name in ("regions", "blocks")]
+            regions = self.catalog.whole_field("regions")
             examples = zip(self._of_examples("regions"), self._of_examples("blocks"), strict=True)
-            found = [parts.find_part(*part, *fields) for part in examples]
+            found = [parts.find_part(*part, regions, blocks_of) for part in examples]
             scores = np.zeros(len(self.catalog.numbers), np.float32)
             scores[self.catalog.live] = np.max(found, 0)
             return scores

@@ -3,6 +3,8 @@
 Blocks are planes (planes, grid, grid) whose last plane holds region numbers.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from cbir.ranking import emd
@@ -30,13 +32,16 @@ _FINE = _spans([0.22, 0.28, 0.35, 0.43, 0.53, 0.65, 0.8, 1], 1 / 14)
 
 
 def find_part(
-    part_regions: np.ndarray, part_blocks: np.ndarray, regions: np.ndarray, blocks: np.ndarray
+    part_regions: np.ndarray,
+    part_blocks: np.ndarray,
+    regions: np.ndarray,
+    blocks_of: Callable[[np.ndarray], np.ndarray],
 ) -> np.ndarray:
     """Score (n,) every picture by how well it contains a part; higher is better.
 
     The part is a crop described as a picture of its own: pass its rows of "regions" and
-    "blocks", then those of the n pictures. Windows of many shapes are tried, so its aspect
-    ratio is not needed.
+    "blocks", then the regions of the n pictures, and a function that gives the blocks of some
+    of them. Windows of many shapes are tried, so its aspect ratio is not needed.
 
     Each of the part's regions goes to the nearest region of a picture, whose other regions
     cost nothing. The best pictures by that cost are searched for a window laid out like the
@@ -51,7 +56,7 @@ def find_part(
     for spans, kept in (_COARSE, int(np.clip(count // 10, 2000, 20_000))), (_FINE, 120):
         best = np.union1d(np.argsort(costs[rows])[:kept], np.argsort(layout)[: kept // 3])
         rows = rows[best]
-        layout = np.log(_window_costs(part_blocks, blocks, rows, spans) + 0.01)
+        layout = np.log(_window_costs(part_blocks, blocks_of(rows), spans) + 0.01)
         standout = np.minimum(layout - np.sort(layout)[:_FEW].max(), 0)
         refined = unmatched[rows] + _LAYOUT_WEIGHT * layout + _STANDOUT_WEIGHT * standout
         # The pictures that were dropped stay behind those that were kept.
@@ -70,9 +75,7 @@ def _partial_costs(part: np.ndarray, regions: np.ndarray) -> np.ndarray:
     return np.concatenate(found)
 
 
-def _window_costs(
-    part: np.ndarray, blocks: np.ndarray, rows: np.ndarray, spans: np.ndarray
-) -> np.ndarray:
+def _window_costs(part: np.ndarray, blocks: np.ndarray, spans: np.ndarray) -> np.ndarray:
     """For each row, the least root mean square difference between the part and a window.
 
     A window is a vertical span by a horizontal one. Stretching the part onto it is one matrix
@@ -92,8 +95,8 @@ def _window_costs(
     # A small window has fewer blocks to disagree in, so it matches by chance more often.
     handicap = (np.outer(spans[:, 1], spans[:, 1]) ** -0.3).astype(np.float32)
     found = []
-    for start in range(0, len(rows), _CHUNK):
-        planes = blocks[rows[start : start + _CHUNK], :-1] * _PLANE_WEIGHTS
+    for start in range(0, len(blocks), _CHUNK):
+        planes = blocks[start : start + _CHUNK, :-1] * _PLANE_WEIGHTS
         planes = np.ascontiguousarray(planes.transpose(1, 3, 2, 0))
         products = across.reshape(count * grid, -1) @ planes.reshape(across.shape[2], -1)
         squares = masks @ np.einsum("pxyn,pxyn->xyn", planes, planes).reshape(grid, -1)

@@ -9,7 +9,9 @@ def crop(image, left, top, width, height):
 
 
 def find(part, among):
-    return parts.find_part(part["regions"][0], part["blocks"][0], among["regions"], among["blocks"])
+    return parts.find_part(
+        part["regions"][0], part["blocks"][0], among["regions"], among["blocks"].__getitem__
+    )
 
 
 @pytest.mark.parametrize(
