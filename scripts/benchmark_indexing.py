@@ -2,7 +2,7 @@
 
 python scripts/benchmark_indexing.py DATA/corel1k --images 5000 --cluster --writer
 
-The pictures are FOLDER's, topped up with crops and recolourings.
+The pictures are FOLDER's, topped up with recoloured copies that lose up to a tenth of each side.
 """
 
 import argparse
@@ -50,6 +50,8 @@ def on_dask(folder: Path, index_dir: Path) -> float:
 
 class InstantCrew:
     """Answers every job at once, which leaves the reading, hashing and writing."""
+
+    batch_files = 16
 
     def __init__(self, content: Content) -> None:
         self._content = content
@@ -100,7 +102,7 @@ def main() -> None:
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        folder = large_collections.grow(args.folder, args.images, scratch / "photos")
+        folder = large_collections.grow(args.folder, args.images, scratch / "photos", trim=0.1)
         paths = sorted(folder.rglob("*.jpg"))
         own, peak = command(CBIR, "index", folder, "--index-dir", scratch / "index")
         times = {

@@ -14,13 +14,15 @@ from cbir.index.store import contents, files
 from cbir.index.store.database import Database, next_generation
 from cbir.workers import Workers
 
+# The most that a crop loses from each side.
+_TRIM = 0.25
 _PER_JOB = 50
 _PER_COMMIT = 5000
 # Of each number's deviation over the collection.
 _NOISE = 0.35
 
 
-def write_variants(sources: list[Path], folder: Path, rounds: range) -> None:
+def write_variants(sources: list[Path], folder: Path, rounds: range, trim: float = _TRIM) -> None:
     """Round 0 is the photo itself; each later one is cropped and recoloured in its own way."""
     for source in sources:
         image = Image.open(source).convert("RGB")
@@ -31,7 +33,7 @@ def write_variants(sources: list[Path], folder: Path, rounds: range) -> None:
                 target.write_bytes(source.read_bytes())
                 continue
             rng = np.random.default_rng([number, *source.name.encode()])
-            left, top, right, bottom = rng.uniform(0, 0.25, 4) * (image.size * 2)
+            left, top, right, bottom = rng.uniform(0, trim, 4) * (image.size * 2)
             crop = image.crop((left, top, image.width - right, image.height - bottom))
             tones = 255 * np.linspace(0, 1, 256) ** (
                 rng.lognormal(0, 0.15) * rng.lognormal(0, 0.08, (3, 1))
@@ -39,7 +41,7 @@ def write_variants(sources: list[Path], folder: Path, rounds: range) -> None:
             crop.point(tones.round().astype(int).ravel().tolist()).save(target, quality=85)
 
 
-def grow(photos: Path, count: int, folder: Path) -> Path:
+def grow(photos: Path, count: int, folder: Path, trim: float = _TRIM) -> Path:
     """Fill a folder with `count` distinct JPEG files in class folders, unless that is done."""
     if (folder / ".complete").exists():
         return folder
@@ -48,7 +50,7 @@ def grow(photos: Path, count: int, folder: Path) -> Path:
     extra = [sources[place * len(sources) // rest] for place in range(rest)]
     with Workers() as workers:
         jobs = [
-            workers.submit(write_variants, some[start : start + _PER_JOB], folder, rounds)
+            workers.submit(write_variants, some[start : start + _PER_JOB], folder, rounds, trim)
             for some, rounds in ((sources, range(whole)), (extra, range(whole, whole + 1)))
             for start in range(0, len(some), _PER_JOB)
         ]

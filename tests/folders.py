@@ -62,6 +62,8 @@ def command(*arguments, **options):
 
 
 class InlineCrew:
+    batch_files = 16
+
     def __init__(self):
         self.extracted = []
 

@@ -1,9 +1,12 @@
 """The next questions: the selector's choice, with no picture asked about twice."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import xxhash
 
 from cbir.engine import spaces
+from cbir.engine.lesson import Taught
 from cbir.engine.round import Ranked, Round
 from cbir.feedback.selectors import CANDIDATES, SELECTORS
 from cbir.ranking.duplicates import first_copies
@@ -19,9 +22,19 @@ def seed_of(current: Round) -> int:
 
 
 def questions(current: Round, count: int) -> Ranked:
+    """Fewer than `count` if so many different pictures are not left.
+
+    Near copies of taught pictures come up only when nothing else is, as the user may yet want
+    to tell them apart.
+    """
+    found = _questions(current, count, current.lesson.taught)
+    return found if len(found[0]) else _questions(current, count, [])
+
+
+def _questions(current: Round, count: int, taught: Sequence[Taught]) -> Ranked:
     rows, scores = _pool(current, count)
     chosen = _select(current, (rows, scores), count)
-    if _are_new(current, rows[chosen]).all():
+    if _are_new(current, rows[chosen], taught).all():
         return rows[chosen], scores[chosen]
     # There are copies about. Choose again, among pictures that all differ.
     wanted = max(count, CANDIDATES)
@@ -29,7 +42,7 @@ def questions(current: Round, count: int) -> Ranked:
         if current.method.selector not in _FROM_THE_TOP:
             favourites = np.sort(_select(current, (rows, scores), wanted))
             rows, scores = rows[favourites], scores[favourites]
-        is_new = _are_new(current, rows)
+        is_new = _are_new(current, rows, taught)
         if is_new.sum() >= count or len(rows) < wanted:
             rows, scores = rows[is_new], scores[is_new]
             chosen = _select(current, (rows, scores), count)
@@ -66,9 +79,9 @@ def _select(current: Round, pool: Ranked, count: int) -> np.ndarray:
     return np.concatenate([chosen, np.arange(len(items), len(rows))])[:count]
 
 
-def _are_new(current: Round, rows: np.ndarray) -> np.ndarray:
+def _are_new(current: Round, rows: np.ndarray, taught: Sequence[Taught]) -> np.ndarray:
     """Whether each row repeats neither an earlier one nor a picture already taught."""
-    known = spaces.raw_field(current.catalog, current.lesson.taught, "sketch")
+    known = spaces.raw_field(current.catalog, taught, "sketch")
     are_new = np.zeros(len(rows), bool)
     for start in range(0, len(rows), _PIECE):
         piece = slice(start, start + _PIECE)

@@ -22,9 +22,9 @@ from cbir.workers import usable_cores
 # Up to this many pictures a round scores them all. Beyond it, a rough scan keeps a long list,
 # the learner's linear part cuts that to a shortlist, and only the shortlist meets the kernel.
 SCORE_ALL_UP_TO = 10_000
-SHORTLIST = 3_000
-_LONG_LIST = 12_000
-_LONG_LIST_SHARE = 0.025
+SHORTLIST = 4_000
+_LONG_LIST = 20_000
+_LONG_LIST_SHARE = 0.04
 _PIECE = 4096
 
 

@@ -19,6 +19,9 @@ NO_WORKER_SECONDS = 60
 
 
 class ClusterCrew:
+    # Each task costs the scheduler some milliseconds.
+    batch_files = 64
+
     def __init__(self, address: str) -> None:
         try:
             import distributed

@@ -16,7 +16,6 @@ BATCH_SECONDS = 40.0
 ALONE_SECONDS = 120.0
 # A file that needs more memory than this to decode is done with no other beside it.
 SHARED_MEMORY_BYTES = 500_000_000
-_BATCH_FILES = 16
 _BATCH_BYTES = 6_000_000
 _WAKE_SECONDS = 0.25
 
@@ -26,6 +25,8 @@ Outcome = Content | CbirError
 class Crew(Protocol):
     """Whoever runs the batches."""
 
+    batch_files: int
+
     def size(self) -> int: ...
 
     def submit(self, batch: list[Job]) -> Future[list[Outcome]]: ...
@@ -34,6 +35,8 @@ class Crew(Protocol):
 
 
 class LocalCrew:
+    batch_files = 16
+
     def __init__(self, size: int | None = None) -> None:
         self._workers = Workers(size, BATCH_SECONDS)
 
@@ -72,7 +75,7 @@ def run(jobs: Iterable[Job], crew: Crew) -> Iterator[list[tuple[bytes, Outcome]]
             for job in doubtful:
                 yield [(job.digest, _run_alone(loner, job))]
 
-        for batch in _batches(jobs):
+        for batch in _batches(jobs, crew.batch_files):
             in_flight[crew.submit(batch)] = batch
             yield from collect(2)
         yield from collect(0)
@@ -87,7 +90,7 @@ def _run_alone(worker: Worker, job: Job) -> Outcome:
         return CbirError("there is not enough free memory to decode it")
 
 
-def _batches(jobs: Iterable[Job]) -> Iterator[list[Job]]:
+def _batches(jobs: Iterable[Job], most: int) -> Iterator[list[Job]]:
     filling: dict[tuple[str, ...], list[Job]] = {}
     for job in jobs:
         if isinstance(job.source, Path):
@@ -96,6 +99,6 @@ def _batches(jobs: Iterable[Job]) -> Iterator[list[Job]]:
         batch = filling.setdefault(job.extractors, [])
         batch.append(job)
         size = sum(len(each.source) for each in batch if isinstance(each.source, bytes))
-        if len(batch) == _BATCH_FILES or size > _BATCH_BYTES:
+        if len(batch) == most or size > _BATCH_BYTES:
             yield filling.pop(job.extractors)
     yield from filling.values()

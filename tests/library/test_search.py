@@ -310,3 +310,12 @@ def test_flat_colours_rank_by_colour(tmp_path, home, crew):
             assert [hit.path.name.split()[0] for hit in photos.search(path).results(2)] == [
                 name
             ] * 2
+
+
+def test_near_copies_are_asked_about_once_nothing_else_is_left(photos, folder):
+    for quality in (60, 70):
+        put(folder / f"{quality}.jpg", edited(photo("cat", 1), quality=quality))
+    photos.update()
+    search = photos.search(folder / "cat/0.jpg")
+    search.mark([path for path in photos.paths if path.parent != folder])
+    assert [hit.path.parent for hit in search.suggest(10)] == [folder]

@@ -45,7 +45,7 @@ def test_window_costs_equal_a_plain_search(described):
     half = blocks.shape[-1] // 2
     small = blocks[0, :, 2 : 2 + half, 3 : 3 + half]
     spans = np.array([(start / half / 2, 0.5) for start in range(half + 1)])
-    found = parts._window_costs(small.repeat(2, 1).repeat(2, 2), blocks, np.arange(1, 8), spans)
+    found = parts._window_costs(small.repeat(2, 1).repeat(2, 2), blocks[1:8], spans)
     windows = np.lib.stride_tricks.sliding_window_view(blocks[1:], (half, half), (2, 3))
     gaps = (windows.astype(float) - small[:, None, None])[:, :-1]
     squares = ((gaps * parts._PLANE_WEIGHTS[..., None, None]) ** 2).sum(1).mean((3, 4))
