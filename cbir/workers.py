@@ -117,6 +117,10 @@ class Workers(Executor):
             for worker in self._workers:
                 worker.kill()
             threading.Event().wait(0.005)
+        self.release()
+
+    def release(self) -> None:
+        """End the processes, which must all be idle. Later jobs start new ones."""
         for worker in self._workers:
             worker.close()
 

@@ -1,7 +1,7 @@
 """Time every feature through every interface, with peak memory.
 
 python scripts/benchmark.py DATA/corel5k WORK --images 1000 10000 100000
-python scripts/benchmark.py DATA/corel5k WORK --images 1000000 --only library
+python scripts/benchmark.py DATA/corel5k WORK --images 1000000
 
 The pictures are crops and recolourings of the JPEG files in FOLDER's class folders, kept in WORK
 for later runs. Past 100,000 the rest are perturbed rows, written straight to the store.
@@ -27,6 +27,7 @@ import psutil
 
 import cbir
 import large_collections
+from page_timing import page_milliseconds
 from timing import CBIR, command, median_seconds, peak_memory, seconds
 
 MOST_FILES = 100_000
@@ -121,7 +122,6 @@ def _library_times(bench: Bench, queries: list[cbir.Hit]) -> Iterator[tuple[str,
     yield "filter", first_page(where=cbir.Filter(orientation="portrait"))
     if "siglip2" in photos.models:
         yield "text", median_seconds(lambda text: photos.search(text=text).results(60), TEXTS)
-    yield "export", seconds(search.export, bench.scratch / "library.zip", k=500)
     yield "spot check", seconds(search.spot_check)
     if photos.count() > MOST_FILES:
         queries = queries[:3]
@@ -132,6 +132,7 @@ def _library_times(bench: Bench, queries: list[cbir.Hit]) -> Iterator[tuple[str,
         return
     from cbir.tagging import Tagger, collection_map
 
+    yield "export", seconds(search.export, bench.scratch / "library.zip", k=500)
     yield "duplicates", seconds(photos.duplicates)
     examples = bench.examples()
     yield "tag", seconds(lambda: Tagger(photos, examples).tags())
@@ -238,11 +239,24 @@ def _http_times(bench: Bench, url: str, queries: list[cbir.Hit]) -> Iterator[tup
     yield "duplicates", seconds(visitor.call, "/duplicates")
 
 
+def page(bench: Bench) -> list[Row]:
+    """The search in Chromium, and the requests behind the Tag and Map views."""
+    with _server(bench) as (url, peak):
+        link = url.removesuffix("api")
+        times = {name: statistics.median(ms) / 1000 for name, ms in page_milliseconds(link).items()}
+        visitor, source = _Visitor(f"{link}ui"), {"folder": str(bench.examples())}
+        times["tag"] = seconds(visitor.call, "/tags/source", source)
+        times["tag"] += seconds(visitor.call, "/tags/summary")
+        times["map, by tag"] = seconds(visitor.call, "/map/tags")
+        return [(name, took, peak()) for name, took in times.items()]
+
+
 INTERFACES: dict[str, Callable[[Bench], list[Row]]] = {
     "index": indexing,
     "library": library,
     "cli": command_line,
     "http": http,
+    "page": page,
 }
 
 

@@ -78,3 +78,5 @@ class InlineCrew:
 
     def close(self):
         pass
+
+    rest = close

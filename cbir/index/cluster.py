@@ -75,6 +75,9 @@ class ClusterCrew:
         remote.add_done_callback(lambda done: self._relay(done, relayed))
         return relayed
 
+    def rest(self) -> None:
+        """The workers' memory is not this machine's."""
+
     def close(self) -> None:
         self._client.close()
 

@@ -31,6 +31,9 @@ class Crew(Protocol):
 
     def submit(self, batch: list[Job]) -> Future[list[Outcome]]: ...
 
+    def rest(self) -> None:
+        """Give this machine's memory back. Nothing is in flight, and more work may follow."""
+
     def close(self) -> None: ...
 
 
@@ -46,6 +49,9 @@ class LocalCrew:
     def submit(self, batch: list[Job]) -> Future[list[Outcome]]:
         return self._workers.submit(extract, batch, SHARED_MEMORY_BYTES)
 
+    def rest(self) -> None:
+        self._workers.release()
+
     def close(self) -> None:
         self._workers.shutdown()
 
@@ -53,37 +59,40 @@ class LocalCrew:
 def run(jobs: Iterable[Job], crew: Crew) -> Iterator[list[tuple[bytes, Outcome]]]:
     """Yield digests with their outcomes as they finish, and an empty list while none does."""
     in_flight: dict[Future[list[Outcome]], list[Job]] = {}
-    with closing(Worker()) as loner:
 
-        def collect(per_worker: int) -> Iterator[list[tuple[bytes, Outcome]]]:
-            doubtful: list[Job] = []
-            while len(in_flight) > crew.size() * (0 if doubtful else per_worker):
-                finished: list[tuple[bytes, Outcome]] = []
-                for future in wait(in_flight, _WAKE_SECONDS, FIRST_COMPLETED).done:
-                    batch = in_flight.pop(future)
-                    try:
-                        outcomes = future.result()
-                    except (WorkerLostError, MemoryError):
-                        doubtful += batch
-                        continue
-                    for job, outcome in zip(batch, outcomes, strict=True):
-                        if isinstance(outcome, HeavyImageError):
-                            doubtful.append(job)
-                        else:
-                            finished.append((job.digest, outcome))
-                yield finished
-            for job in doubtful:
-                yield [(job.digest, _run_alone(loner, job))]
+    def collect(per_worker: int) -> Iterator[list[tuple[bytes, Outcome]]]:
+        doubtful: list[Job] = []
+        while len(in_flight) > crew.size() * (0 if doubtful else per_worker):
+            finished: list[tuple[bytes, Outcome]] = []
+            for future in wait(in_flight, _WAKE_SECONDS, FIRST_COMPLETED).done:
+                batch = in_flight.pop(future)
+                try:
+                    outcomes = future.result()
+                except (WorkerLostError, MemoryError):
+                    doubtful += batch
+                    continue
+                for job, outcome in zip(batch, outcomes, strict=True):
+                    if isinstance(outcome, HeavyImageError):
+                        doubtful.append(job)
+                    else:
+                        finished.append((job.digest, outcome))
+            yield finished
+        if doubtful:
+            crew.rest()
+        for job in doubtful:
+            yield [(job.digest, _run_alone(job))]
 
-        for batch in _batches(jobs, crew.batch_files):
-            in_flight[crew.submit(batch)] = batch
-            yield from collect(2)
-        yield from collect(0)
+    for batch in _batches(jobs, crew.batch_files):
+        in_flight[crew.submit(batch)] = batch
+        yield from collect(2)
+    yield from collect(0)
 
 
-def _run_alone(worker: Worker, job: Job) -> Outcome:
+def _run_alone(job: Job) -> Outcome:
+    """In a process of its own, since a codec may not give back the memory that it took."""
     try:
-        return worker.run(ALONE_SECONDS, extract, [job])[0]
+        with closing(Worker()) as worker:
+            return worker.run(ALONE_SECONDS, extract, [job])[0]
     except WorkerLostError as error:
         return CbirError(f"decoding it failed: {error}")
     except MemoryError:

@@ -4,15 +4,9 @@ Each time runs from the browser's own stamp on the click to the end of the frame
 outcome. A grid counts as painted once every picture in the window is decoded.
 """
 
-import argparse
 import os
 import shutil
-import statistics
-import subprocess
-import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from playwright.sync_api import Locator, Page, sync_playwright
 
@@ -34,19 +28,6 @@ _STOPWATCH = """(screen, outcome) => {
         return performance.now() - timeStamp;
     });
 }"""
-
-
-@contextmanager
-def serving(arguments: list[str]) -> Iterator[str]:
-    cbir = [sys.executable, "-m", "cbir"]
-    subprocess.run([*cbir, "index", *arguments], check=True, stdout=sys.stderr)
-    command = [*cbir, "ui", *arguments, "--no-browser", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        assert server.stdout is not None
-        try:
-            yield server.stdout.readline().strip()
-        finally:
-            server.terminate()
 
 
 def milliseconds(page: Page, target: Locator, outcome: str) -> float:
@@ -80,26 +61,12 @@ def measure(page: Page, link: str, searches: int, rounds: int) -> dict[str, list
     return times
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder")
-    parser.add_argument("--index-dir")
-    parser.add_argument("--searches", type=int, default=5)
-    parser.add_argument("--rounds", type=int, default=4)
-    args = parser.parse_args()
+def page_milliseconds(link: str) -> dict[str, list[float]]:
     program = shutil.which(os.environ.get("CBIR_BROWSER", "chromium"))
     if program is None:
-        parser.error("Chromium is not on PATH. Install it, or name it in CBIR_BROWSER.")
-    where = [args.folder, *(["--index-dir", args.index_dir] if args.index_dir else [])]
-    with serving(where) as link, sync_playwright() as playwright:
+        raise SystemExit("Chromium is not on PATH. Install it, or name it in CBIR_BROWSER.")
+    with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program)
         page = browser.new_page(viewport={"width": 1440, "height": 900})
         page.set_default_timeout(120_000)
-        times = measure(page, link, args.searches, args.rounds)
-    print(f"{'ms':<26}{'median':>8}{'worst':>8}{'times':>8}")
-    for name, values in times.items():
-        print(f"{name:<26}{statistics.median(values):8.0f}{max(values):8.0f}{len(values):8}")
-
-
-if __name__ == "__main__":
-    main()
+        return measure(page, link, searches=5, rounds=4)
