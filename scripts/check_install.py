@@ -26,7 +26,7 @@ def check(program: str) -> None:
                 ).new_page()
                 page.set_default_timeout(_PATIENCE_MS)
                 page.goto(ui.stdout.readline().strip())
-                with page.expect_response(lambda response: "/results" in response.url) as results:
+                with page.expect_response(lambda response: "/results?" in response.url) as results:
                     page.locator("img[src*='thumbnail']").first.click()
                 print(f"The installed page found {len(results.value.json()['pictures'])} pictures.")
             finally:

@@ -25,7 +25,8 @@ HOSTILE = [
 ]
 ALL_LOADED = """async (images) => {
     for (const image of images) image.loading = "eager";
-    await Promise.all(images.map((image) => image.decode()));
+    // The large view swaps its thumbnail for the picture, which rejects a decode under way.
+    await Promise.all(images.map((image) => image.decode().catch(() => image.decode())));
     return images.map((image) => image.alt);
 }"""
 
