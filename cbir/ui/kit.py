@@ -5,7 +5,6 @@ A view is a function of no arguments in a module of `cbir.ui.views`, and one lin
 
 With Streamlit's widgets, take the collection from `collection()`. Labels, captions, errors and
 toasts render Markdown, so pass every name, label and message of the user's through `plain`.
-`search_link` is the address of a search that starts from a picture.
 
 For grids of pictures, call `screen("name", data)` and write `static/js/name.js`:
 
@@ -19,12 +18,10 @@ routes for the current collection, `grid.js` makes tiles, `viewer.js` is the lar
 
 import re
 from pathlib import Path
-from urllib.parse import urlencode
 
 import streamlit as st
 
 from cbir.collection import Collection
-from cbir.engine.hits import Hit
 from cbir.server import workspace
 from cbir.text import printable
 
@@ -58,10 +55,6 @@ def plain(text: object) -> str:
 
 def show_error(error: Exception) -> None:
     st.error(plain(workspace.current().public(error)))
-
-
-def search_link(hit: Hit) -> str:
-    return "/?" + urlencode({"collection": collection().id, "picture": hit.id})
 
 
 def screen(script: str, data: object = None) -> None:
