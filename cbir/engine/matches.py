@@ -42,11 +42,12 @@ def tally(current: Round, depth: int) -> Tally:
     total = len(positions)
     if is_estimate:
         # Rows are in random order, so the first ones are a fair sample.
-        sample = np.setdiff1d(current.candidates[:_SAMPLE], current.learned(0)[0])
+        unscored = np.setdiff1d(current.candidates, current.learned(0)[0], assume_unique=True)
+        rest = current.open_rows((unscored, unscored))[0]
+        sample = rest[:_SAMPLE]
         behind = np.sort(current.score_behind(sample))[::-1]
         found = _cutoff(current, np.concatenate([scores, behind])) - len(head)
-        rest = len(current.candidates) - len(current.learned(0)[0])
-        total += len(head) - depth + round(found * rest / max(len(sample), 1))
+        total += len(head) - depth + round(found * len(rest) / max(len(sample), 1))
     numbers = current.catalog.numbers[current.catalog.listing.rows[positions]]
     return Tally(frozenset(numbers.tolist()), total, is_estimate)
 

@@ -80,3 +80,14 @@ def test_the_tally_agrees_with_the_matches(sample, shortlisting, monkeypatch):
     assert {hit.content for hit in shown} <= tally.contents <= matches
     # The sample is the whole collection here.
     assert tally.total == len(matches)
+
+
+def test_the_tally_counts_a_marked_picture_once(sample, shortlisting, monkeypatch):
+    shortlisting()
+    monkeypatch.setattr(spaces, "SHORTLIST", 9)
+    search = sample.search(sample.paths[30], strictness=-1)
+    # So many that some of them fall outside the shortlist.
+    search.mark(sample.paths[:160:4])
+    tally = search.tally(1)
+    assert tally.is_estimate
+    assert tally.total == len(search.matches())
