@@ -94,7 +94,8 @@ class Scan:
         prefix = folder + b"/" if folder else b""
         is_empty = True
         try:
-            if folder and os.path.ismount(real):
+            # Windows cannot take bytes here.
+            if folder and os.path.ismount(os.fsdecode(real)):
                 self.mounts.append(folder)
             with os.scandir(real) as items:
                 for item in items:

@@ -1,3 +1,4 @@
+import ntpath
 import os
 import sys
 import unicodedata
@@ -108,3 +109,10 @@ def test_a_mount_point_with_a_stray_file_is_still_unplugged(photos, folder, tmp_
     put(folder / "NOT_MOUNTED", b"")
     with pytest.raises(cbir.CbirError, match="plug that in"):
         photos.update()
+
+
+def test_sub_folders_are_scanned_with_the_mount_check_of_windows(folder, monkeypatch):
+    # On Windows, ntpath has this function, which takes only text, and returns text.
+    monkeypatch.setattr(ntpath, "_getvolumepathname", lambda path: "C:\\", raising=False)
+    monkeypatch.setattr(os.path, "ismount", ntpath.ismount)
+    assert len(list(Scan(folder))) == 12

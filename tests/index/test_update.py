@@ -185,7 +185,7 @@ def test_a_folder_emptied_by_moving_or_deleted_whole_is_not_held(photos, folder)
 
 
 def test_a_mount_point_that_goes_with_its_drive_is_held(photos, folder, monkeypatch):
-    monkeypatch.setattr(os.path, "ismount", lambda path: path.endswith(b"cat"))
+    monkeypatch.setattr(os.path, "ismount", lambda path: path.endswith("cat"))
     photos.update()
     shutil.rmtree(folder / "cat")
     assert photos.update().held == photos.update().held == 4
