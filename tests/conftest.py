@@ -34,7 +34,7 @@ def sample(tmp_path_factory):
 def crew(monkeypatch):
     """Extract in this process, which is quicker and lets a test count the work."""
     inline = InlineCrew()
-    monkeypatch.setattr("cbir.index.pipeline.LocalCrew", lambda size: inline)
+    monkeypatch.setattr("cbir.index.pipeline.LocalCrew", lambda size=None: inline)
     return inline
 
 
