@@ -7,17 +7,17 @@ from cbir.errors import CbirError
 
 if TYPE_CHECKING:
     from cbir.collection import Collection
-    from cbir.engine.filters import Filter
-    from cbir.engine.hits import Hit
-    from cbir.search import Search
+    from cbir.index.hits import Hit
+    from cbir.search.filters import Filter
+    from cbir.search.search import Search
 
 __all__ = ["CbirError", "Collection", "Filter", "Hit", "Search"]
 
 _HOMES = {
     "Collection": "cbir.collection",
-    "Filter": "cbir.engine.filters",
-    "Hit": "cbir.engine.hits",
-    "Search": "cbir.search",
+    "Filter": "cbir.search.filters",
+    "Hit": "cbir.index.hits",
+    "Search": "cbir.search.search",
 }
 
 

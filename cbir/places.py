@@ -7,8 +7,10 @@ import platformdirs
 
 from cbir.errors import CbirError
 
+AnyPath = str | os.PathLike[str]
 
-def absolute(path: str | os.PathLike[str]) -> Path:
+
+def absolute(path: AnyPath) -> Path:
     if not isinstance(path, str | os.PathLike) or not os.fspath(path) or "\0" in os.fspath(path):
         raise CbirError(f"{path!r} is not a path. Name a file or a folder.")
     return Path(os.path.abspath(os.path.expanduser(path)))

@@ -3,7 +3,7 @@ from hypothesis import settings
 
 import cbir
 from cbir.places import sample_dir
-from folders import InlineCrew, fill
+from folders import InlineBackend, fill
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -31,10 +31,10 @@ def sample(tmp_path_factory):
 
 
 @pytest.fixture
-def crew(monkeypatch):
+def backend(monkeypatch):
     """Extract in this process, which is quicker and lets a test count the work."""
-    inline = InlineCrew()
-    monkeypatch.setattr("cbir.index.pipeline.LocalCrew", lambda size=None: inline)
+    inline = InlineBackend()
+    monkeypatch.setattr("cbir.index.pipeline.LocalBackend", lambda size=None: inline)
     return inline
 
 
@@ -44,8 +44,8 @@ def folder(tmp_path):
 
 
 @pytest.fixture
-def photos(folder, home, crew):
+def photos(folder, home, backend):
     collection = cbir.Collection(folder)
     collection.update()
-    crew.extracted.clear()
+    backend.extracted.clear()
     return collection

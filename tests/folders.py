@@ -61,7 +61,7 @@ def command(*arguments, **options):
     return subprocess.run(words, capture_output=True, **{"input": b"", "timeout": 300} | options)
 
 
-class InlineCrew:
+class InlineBackend:
     batch_files = 16
 
     def __init__(self):
@@ -79,4 +79,4 @@ class InlineCrew:
     def close(self):
         pass
 
-    rest = close
+    release = close

@@ -9,9 +9,9 @@ import pytest
 
 import cbir
 from cbir.cli import COMMANDS, main
-from cbir.engine.query import FEATURES, RANKERS
-from cbir.feedback.selectors import SELECTORS
 from cbir.places import sample_dir
+from cbir.search.options import OPTIONS
+from cbir.search.space import choices
 
 ROOT = Path(__file__).parents[1]
 GUIDE = (ROOT / "docs/guide.md").read_text()
@@ -19,7 +19,10 @@ GUIDE = (ROOT / "docs/guide.md").read_text()
 
 def test_the_guide_names_every_command_and_choice():
     assert [name for name in COMMANDS if f"`cbir {name}" not in GUIDE] == []
-    assert [name for name in (*FEATURES, *RANKERS, *SELECTORS) if f"`{name}`" not in GUIDE] == []
+    for option in ("features", "ranker", "learner", "selector"):
+        for name in choices()[option]:
+            assert f"`{name}`" in GUIDE
+            assert name in OPTIONS[option].help
 
 
 def test_the_guides_examples_run(home, tmp_path, monkeypatch, capsys):
@@ -38,5 +41,5 @@ def test_the_guides_examples_run(home, tmp_path, monkeypatch, capsys):
 def test_links_and_scripts_exist(page):
     text = page.read_text()
     links = [page.parent / x for x in re.findall(r"\]\((?!http|#)([^)# ]+)[)#]", text)]
-    scripts = [ROOT / x for x in re.findall(r"scripts/\w+\.py", text)]
+    scripts = [ROOT / x for x in re.findall(r"scripts/[\w/]+\.py", text)]
     assert [path for path in links + scripts if not path.exists()] == []

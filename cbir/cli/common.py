@@ -4,7 +4,7 @@ import argparse
 import os
 import sys
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -43,7 +43,7 @@ def indexed(args: argparse.Namespace) -> "Collection":
     photos = cbir.Collection(args.folder, args.index_dir)
     if not photos.is_indexed or not photos.count():
         report = update(photos)
-        note(summary(report))
+        note(summary(report.counts()))
         note_skipped(report.skipped)
         if not photos.count():
             raise cbir.CbirError(
@@ -57,12 +57,10 @@ def update(photos: "Collection", **options: Any) -> Report:
         return photos.update(progress=progress, **options)
 
 
-def summary(report: Report) -> str:
-    names = ("added", "changed", "moved", "removed", "unchanged")
-    counts = {name: getattr(report, name) for name in names} | {"skipped": len(report.skipped)}
-    if report.held:
-        counts["kept although out of reach"] = report.held
-    return ", ".join(f"{count:,} {name}" for name, count in counts.items())
+def summary(counts: Mapping[str, int]) -> str:
+    names = {"held": "kept although out of reach"}
+    shown = {names.get(name, name): n for name, n in counts.items() if n or name not in names}
+    return ", ".join(f"{count:,} {name}" for name, count in shown.items())
 
 
 @contextmanager
@@ -109,6 +107,13 @@ def note_skipped(skipped: Sequence[Skipped]) -> None:
         note(f"Skipped {each.path}: {each.reason}")
     if len(skipped) > _MOST_SKIPPED_SHOWN:
         note(f"... and {len(skipped) - _MOST_SKIPPED_SHOWN:,} more.")
+
+
+def note_exported(target: object, skipped: Sequence[Skipped]) -> None:
+    note_skipped(skipped)
+    if skipped:
+        raise cbir.CbirError(f"Wrote {target}, but had to leave out files ({len(skipped):,}).")
+    note(f"Wrote {target}")
 
 
 def write(data: bytes) -> None:

@@ -12,7 +12,7 @@ from cbir.evaluation.comparison import compare
 from cbir.evaluation.document import text_lines
 from cbir.evaluation.methods import NAMED, ON_A_MODEL, USUAL, parse_methods
 from cbir.evaluation.metrics import CUTOFFS
-from cbir.evaluation.parallel import crew_of
+from cbir.evaluation.parallel import runner_of
 from cbir.evaluation.report import FILES, Results
 from cbir.evaluation.setting import LabelFile, Setting
 from cbir.evaluation.user import Protocol
@@ -80,7 +80,7 @@ def run(args: argparse.Namespace) -> None:
     for target in args.to:
         if target.suffix[1:].lower() not in FILES:
             raise CbirError(f"Cannot tell what to write to {target}. Use .html, .csv or .json.")
-        # Tried first, so that a name that is taken does not waste a long run.
+        # Checked first, so that a name that is taken does not waste a long run.
         with new_file(target):
             pass
         target.unlink()
@@ -105,7 +105,7 @@ def _results(args: argparse.Namespace) -> Results:
     # Always: a picture that has moved to another folder has changed its class.
     common.note_skipped(common.update(photos, model=args.model, workers=args.workers).skipped)
     setting = Setting.of(photos, labels)
-    with common.progress_bars() as progress, crew_of(args.workers, progress) as crew:
+    with common.progress_bars() as progress, runner_of(args.workers, progress) as runner:
         if args.article:
-            return repeat_article(photos, setting, methods, protocol, crew, model=args.model)
-        return compare(photos, setting, methods, protocol, crew, model=args.model, cutoffs=args.k)
+            return repeat_article(photos, setting, methods, protocol, runner, model=args.model)
+        return compare(photos, setting, methods, protocol, runner, model=args.model, cutoffs=args.k)

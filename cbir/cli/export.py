@@ -33,15 +33,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     photos = common.indexed(args)
     if args.to.suffix.lower() in (".npz", ".parquet") and not args.format:
-        if args.images or args.text or args.saved:
+        if args.images or args.saved or "text" in query.given(args):
             raise CbirError("Features are exported for the whole collection. Leave out the search.")
-        photos.export_features(args.to, args.features or ())
+        photos.export_features(args.to, query.given(args).get("features", ()))
+        common.note_exported(args.to, [])
     else:
         search = query.search_from(args, photos)
         skipped = search.export(args.to, args.format, k=args.k, order=args.sort, xmp=args.xmp)
-        common.note_skipped(skipped)
-        if skipped:
-            raise CbirError(
-                f"Wrote {args.to}, without the pictures that could not be read ({len(skipped):,})."
-            )
-    common.note(f"Wrote {args.to}")
+        common.note_exported(args.to, skipped)

@@ -46,4 +46,4 @@ def run(args: argparse.Namespace) -> None:
         common.write_json(asdict(report))
         return
     common.note_skipped(report.skipped)
-    common.write_lines([common.summary(report)])
+    common.write_lines([common.summary(report.counts())])

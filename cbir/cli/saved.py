@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> None:
     if args.rename:
         photos.searches.rename(*args.rename)
     elif args.delete is not None:
-        search = photos.searches.open(args.delete, peek=True)
+        search = photos.saved(args.delete)
         if marks := len(search.relevant) + len(search.irrelevant):
             # A script that names the search to delete has nobody to ask.
             is_given = args.yes or not sys.stdin.isatty()
@@ -44,7 +44,8 @@ def run(args: argparse.Namespace) -> None:
             file.write(photos.searches.to_file(name))
     elif args.file:
         search = photos.searches.from_file(_read(args.file), args.name)
-        common.note(f"Saved as {search.name}")
+        without = "".join(f", without its {x}, which needs a model" for x in search.dropped)
+        common.note(f"Saved as {search.name}{without}")
     else:
         _list(photos, args.json)
 
@@ -64,7 +65,7 @@ def _list(photos: "Collection", as_json: bool) -> None:
             for name in ("name", "text", "examples", "relevant", "irrelevant")
         }
         | {"new": photos.searches.count_new(each)}
-        | {"filter": photos.searches.open(each.name or "", peek=True).query.where.summary()}
+        | {"filter": photos.saved(each.name or "").query.where.summary()}
         for each in photos.searches.saved()
     ]
     if as_json:

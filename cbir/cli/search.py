@@ -9,8 +9,8 @@ from cbir.cli import common, query
 from cbir.errors import CbirError
 
 if TYPE_CHECKING:
-    from cbir.engine.hits import Hit
-    from cbir.search import Search
+    from cbir.index.hits import Hit
+    from cbir.search.search import Search
 
 _DEFAULT_COUNT = 20
 _EXAMPLES = """examples:
@@ -56,17 +56,15 @@ def run(args: argparse.Namespace) -> None:
     elif args.explain:
         _explain(search, args.explain, args.json)
     else:
-        _show(_chosen(search, args)[: args.k], args)
-        if args.saved is not None and args.suggest is None and not (args.doubts or args.marked):
-            # Only now has the user seen what was new.
-            photos.searches.open(args.saved)
+        _show(hits := _chosen(search, args)[: args.k], args)
+        search.note_shown(hits)
 
 
 def _chosen(search: "Search", args: argparse.Namespace) -> list["Hit"]:
     if args.matches:
         return search.matches(args.sort)
     if args.new:
-        return search.new_matches()
+        return search.new_matches(peek=True)
     if args.suggest is not None:
         return search.suggest(args.suggest)
     if args.marked:
@@ -77,10 +75,11 @@ def _chosen(search: "Search", args: argparse.Namespace) -> list["Hit"]:
 
 
 def _show(hits: list["Hit"], args: argparse.Namespace) -> None:
-    from cbir.export import LISTS, records_of
+    from cbir.export.lists import LISTS, hit_record
 
     if args.json or args.null:
-        common.write(LISTS["json" if args.json else "nul"](records_of(hits)))
+        records = [hit_record(str(hit.path), hit.score) for hit in hits]
+        common.write(LISTS["json" if args.json else "nul"](records))
     elif sys.stdout.isatty():
         common.write_lines(f"{hit.score:7.3f}  {hit.path}" for hit in hits)
     else:

@@ -73,13 +73,7 @@ def run(args: argparse.Namespace) -> None:
     common.note(_summary(tagger))
     chosen = {"label": args.label, "min_confidence": args.min_confidence}
     if args.to is not None:
-        skipped = tagger.export(args.to, args.format, xmp=args.xmp, **chosen)
-        common.note_skipped(skipped)
-        if skipped:
-            raise CbirError(
-                f"Wrote {args.to}, but {len(skipped):,} of the pictures could not be read."
-            )
-        common.note(f"Wrote {args.to}")
+        common.note_exported(args.to, tagger.export(args.to, args.format, xmp=args.xmp, **chosen))
     if args.least_certain is not None:
         _show(tagger.least_certain(args.least_certain, args.label), args.json)
     elif args.to is None or args.json:

@@ -9,7 +9,7 @@ from cbir.cli import common
 from cbir.errors import CbirError
 
 if TYPE_CHECKING:
-    from cbir.server.updates import Updater
+    from cbir.server.workspace import Workspace
 
 # After this long, the page opens on what there is, and indexing goes on behind it.
 _PATIENCE_SECONDS = 20
@@ -43,13 +43,13 @@ def run(args: argparse.Namespace) -> None:
         is_new = not space.first.count()
         space.update()
         if is_new:
-            _follow(space.updater())
+            _follow(space)
         port = launch.free_port(access.host, args.port)
         launch.serve(space, access, port, open_browser=not args.no_browser)
 
 
-def _follow(updater: "Updater") -> None:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+def _follow(space: "Workspace") -> None:
+    updater, deadline = space.updater(), time.monotonic() + _PATIENCE_SECONDS
     with common.progress_bars() as show:
         while (update := updater.wait(0.1)).is_running and time.monotonic() < deadline:
             show(update.stage, update.done, update.total)
@@ -57,6 +57,6 @@ def _follow(updater: "Updater") -> None:
         raise CbirError(update.error)
     if update.report:
         common.note(common.summary(update.report))
-        common.note_skipped(update.report.skipped)
+        common.note_skipped(space.first.skipped())
     else:
         common.note("Indexing goes on in the background. The page shows how far it is.")

@@ -28,7 +28,7 @@ from cbir.evaluation.document import Document, Plot, Table, cell
 from cbir.evaluation.labels import Labels, members_of_classes
 from cbir.evaluation.methods import Method, starts_of
 from cbir.evaluation.metrics import Estimate, mean_interval
-from cbir.evaluation.parallel import Crew
+from cbir.evaluation.parallel import Runner
 from cbir.evaluation.setting import Setting
 from cbir.evaluation.user import EVERYTHING, Protocol, Start
 
@@ -224,7 +224,7 @@ def repeat_article(
     setting: Setting,
     methods: Mapping[str, Method],
     protocol: Protocol,
-    crew: Crew,
+    runner: Runner,
     *,
     model: str | None = None,
 ) -> Article:
@@ -242,9 +242,9 @@ def repeat_article(
     rng = np.random.default_rng(protocol.seed)
     chosen = rng.choice(len(candidates), min(protocol.queries, len(candidates)), replace=False)
     trials = [Trial(candidates[each], int(rng.integers(2**63))) for each in chosen]
-    [(name, start)] = starts_of(photos, methods, model, crew).items()
+    [(name, start)] = starts_of(photos, methods, model, runner).items()
     job = partial(run_trial, start, dict(sorted(labels.items())), sizes)
-    found = crew.map("Searching", job, [(arm, trial) for arm in _ARMS for trial in trials])
+    found = runner.map("Searching", job, [(arm, trial) for arm in _ARMS for trial in trials])
     stages = {"active": found[: len(trials)], "passive": found[len(trials) :]}
     return Article(setting, name, protocol.seed, sizes, trials, stages)
 

@@ -14,7 +14,7 @@ from cbir.evaluation.document import Document, Plot, Table, cell
 from cbir.evaluation.labels import Labels
 from cbir.evaluation.methods import Method, starts_of
 from cbir.evaluation.metrics import Estimate, mean_interval
-from cbir.evaluation.parallel import Crew
+from cbir.evaluation.parallel import Runner
 from cbir.evaluation.setting import Setting
 from cbir.evaluation.user import Protocol, Start, Trace, Trial, draw_trials, simulate
 from cbir.limits import MAX_MARKS
@@ -176,7 +176,7 @@ def compare(
     setting: Setting,
     methods: Mapping[str, Method],
     protocol: Protocol,
-    crew: Crew,
+    runner: Runner,
     *,
     model: str | None = None,
     cutoffs: Sequence[int] = metrics.CUTOFFS,
@@ -185,9 +185,9 @@ def compare(
         raise CbirError("A cut-off is a number of results, from 1 up.")
     setting, protocol = _fitted(setting, protocol)
     trials = draw_trials(setting.labels, protocol)
-    job = partial(_simulate, starts_of(photos, methods, model, crew), setting.labels)
+    job = partial(_simulate, starts_of(photos, methods, model, runner), setting.labels)
     # Query by query, so that a method that cannot run fails at once.
-    found = crew.map("Searching", job, [(name, trial) for trial in trials for name in methods])
+    found = runner.map("Searching", job, [(name, trial) for trial in trials for name in methods])
     traces = {name: found[place :: len(methods)] for place, name in enumerate(methods)}
     return Comparison(setting, replace(protocol, queries=len(trials)), cutoffs, methods, traces)
 

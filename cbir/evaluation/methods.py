@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
+from cbir.arguments import check_choice
 from cbir.collection import Collection
-from cbir.engine.query import Query, check_choice
 from cbir.errors import CbirError
 from cbir.evaluation import baselines
-from cbir.evaluation.parallel import Crew
+from cbir.evaluation.parallel import Runner
 from cbir.evaluation.user import Searching, Start
-
-_OPTIONS = ("features", "ranker", "learner", "selector", "mix")
+from cbir.search.options import METHOD_PARTS, OPTIONS, Query
+from cbir.search.space import parts_of
 
 
 @dataclass(frozen=True)
@@ -66,22 +66,13 @@ def _parse(description: str) -> Method:
     options = dict(base.options)
     for part in parts:
         key, _, value = part.partition("=")
-        check_choice("option of a method", key, _OPTIONS)
-        options[key] = {"features": _features, "mix": _mix}.get(key, str)(value)
-    Query().adjusted(**options)
+        check_choice("option of a method", key, METHOD_PARTS)
+        try:
+            options[key] = OPTIONS[key].parse(value)
+        except ValueError:
+            raise CbirError(f"Write a mix as color or color=1+texture=2, not {value!r}.") from None
+    parts_of(Query().adjusted(**options))
     return Method(f"{name}, with {' and '.join(parts)}", options)
-
-
-def _features(text: str) -> list[str]:
-    return text.split("+")
-
-
-def _mix(text: str) -> dict[str, float]:
-    pairs = (each.partition("=") for each in text.split("+"))
-    try:
-        return {kind: float(share or 1) for kind, _, share in pairs}
-    except ValueError:
-        raise CbirError(f"Write a mix as color or color=1+texture=2, not {text!r}.") from None
 
 
 @dataclass(frozen=True)
@@ -102,7 +93,7 @@ def _opened(root: Path, index_dir: Path) -> Collection:
 
 
 def starts_of(
-    photos: Collection, methods: Mapping[str, Method], model: str | None, crew: Crew
+    photos: Collection, methods: Mapping[str, Method], model: str | None, runner: Runner
 ) -> dict[str, Start]:
     """The plain baselines take the vectors of `model`, or else of the index's only model."""
     starts: dict[str, Start] = {}
@@ -111,7 +102,7 @@ def starts_of(
             starts[name] = Searcher(photos.root, photos.index_dir, method.options)
             continue
         if name not in ON_A_MODEL:
-            rows = crew.map("Textbook features", baselines.textbook_features, photos.paths)
+            rows = runner.map("Textbook features", baselines.textbook_features, photos.paths)
             vectors = baselines.standardised(np.array(rows))
         elif model or len(photos.models) == 1:
             vectors = photos.features(model or photos.models[0])

@@ -15,7 +15,7 @@ from cbir.workers import Workers
 
 
 @dataclass(frozen=True)
-class Crew:
+class Runner:
     """Even a lone worker is a single-threaded process, so their number changes no digit."""
 
     workers: Workers
@@ -36,11 +36,11 @@ class Crew:
 
 
 @contextmanager
-def crew_of(count: int | None, progress: Progress | None) -> Iterator[Crew]:
+def runner_of(count: int | None, progress: Progress | None) -> Iterator[Runner]:
     if count is not None and count < 1:
         raise CbirError("Evaluation needs at least one worker.")
     with Workers(count) as workers:
-        yield Crew(workers, progress or (lambda stage, done, total: None))
+        yield Runner(workers, progress or (lambda stage, done, total: None))
 
 
 def _run(file: Path, task: Any) -> Any:

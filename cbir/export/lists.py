@@ -4,18 +4,21 @@ import csv
 import io
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from cbir.engine.hits import Hit
 from cbir.text import spreadsheet_cell
 
 # Each has at least a "path".
 Records = Sequence[Mapping[str, Any]]
 
 
-def records_of(hits: Iterable[Hit]) -> list[dict[str, Any]]:
-    return [{"path": str(hit.path), "score": hit.score} for hit in hits]
+def hit_record(path: str, score: float) -> dict[str, Any]:
+    return {"path": path, "score": score}
+
+
+def tag_record(path: str, label: str | None, confidence: float) -> dict[str, Any]:
+    return {"path": path, "label": label, "confidence": confidence}
 
 
 def to_json(records: object) -> bytes:

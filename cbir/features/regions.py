@@ -59,3 +59,22 @@ def _segment(points: np.ndarray) -> np.ndarray:
         sizes = members.sum(1, keepdims=True)
         centres = np.where(sizes > 0, points @ members / np.maximum(sizes, 1), centres)
     return labels
+
+
+def sub_images(fields: np.ndarray) -> np.ndarray:
+    """Descriptors (n, 6, d) of the whole picture, its centre and four overlapping corners.
+
+    A descriptor is the mean and the deviation of each plane over the window's blocks.
+    """
+    blocks = fields["blocks"]
+    count, planes, grid, _ = blocks.shape
+    inset = grid // 6
+    windows = np.zeros((6, grid, grid), np.float32)
+    windows[0] = 1
+    for window, (y, x) in zip(windows[1:], [(1, 1), (0, 0), (0, 2), (2, 0), (2, 2)], strict=True):
+        window[y * inset : grid - (2 - y) * inset, x * inset : grid - (2 - x) * inset] = 1
+    pool = (windows / windows.sum((1, 2), keepdims=True)).reshape(6, -1).T
+    values = np.asarray(blocks[:, :-1], np.float32).reshape(count, planes - 1, grid**2)
+    means = values @ pool
+    deviations = np.sqrt(np.maximum(values**2 @ pool - means**2, 0))
+    return np.ascontiguousarray(np.concatenate([means, deviations], 1).mT)

@@ -36,9 +36,9 @@ _NEIGHBORS = 8
 _SAME_SHOT = 0.75
 # Added to each variance, as a share of the usual one, before correlations are taken.
 _SHRINKAGE = 0.3
-# Directions without any agreement keep some say, so that different pictures stay different.
+# The weight of a direction with no correlation between neighbours: enough to tell pictures apart.
 _LEAST_GAIN = 0.05
-# Among a handful of pictures neighbours agree by chance, so that say is this over their number.
+# Among n pictures that weight is at least this / n, the correlation that chance gives.
 _CHANCE_AGREEMENT = 4
 
 
@@ -48,6 +48,10 @@ class View:
 
     mean: np.ndarray
     projection: np.ndarray
+
+    @property
+    def width(self) -> int:
+        return self.projection.shape[1]
 
     def apply(self, raw: np.ndarray) -> np.ndarray:
         """Turn raw rows (n, size) into float32 unit rows (n, d)."""

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 from cbir.images.errors import HeavyImageError, UnreadableImageError
 
 if TYPE_CHECKING:
+    from cbir.images.decoded import DecodedImage
     from cbir.images.decoder import decode
-    from cbir.images.picture import Picture
 
-__all__ = ["HeavyImageError", "Picture", "UnreadableImageError", "decode"]
+__all__ = ["DecodedImage", "HeavyImageError", "UnreadableImageError", "decode"]
 
-_LAZY = {"decode": "decoder", "Picture": "picture"}
+_LAZY = {"decode": "decoder", "DecodedImage": "decoded"}
 
 
 def __getattr__(name: str) -> Any:

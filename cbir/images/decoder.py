@@ -1,4 +1,4 @@
-"""Decode a file, bytes or a PIL image to a `Picture`."""
+"""Decode a file, bytes or a PIL image to a `DecodedImage`."""
 
 import errno
 import io
@@ -15,10 +15,10 @@ from PIL import Image, ImageFile
 
 from cbir.errors import CbirError
 from cbir.images.color import to_srgb
+from cbir.images.decoded import DecodedImage
 from cbir.images.errors import UnreadableImageError
 from cbir.images.formats import MAX_FILE_BYTES
 from cbir.images.metadata import TURNS, turned_size
-from cbir.images.picture import Picture
 from cbir.images.readers import HEAD_BYTES, read_image, recognise
 from cbir.images.request import Request, Stored
 
@@ -33,7 +33,7 @@ _callers_images = threading.Lock()
 
 def decode(
     source: bytes | Path | Image.Image, side: int = DEFAULT_SIDE, memory: int | None = None
-) -> Picture:
+) -> DecodedImage:
     """The picture in `source`, upright and in sRGB, reduced to about `side` on its short side.
 
     The short side is 0.9 to 1.8 times `side`, or less for small pictures and long panoramas.
@@ -119,7 +119,7 @@ def _explained(subject: str) -> Iterator[None]:
         raise UnreadableImageError(reason) from error
 
 
-def _finish(stored: Stored) -> Picture:
+def _finish(stored: Stored) -> DecodedImage:
     pixels, metadata = stored.pixels, stored.metadata
     digest = xxhash.xxh3_128(f"{pixels.mode} {pixels.size}".encode())
     digest.update(pixels.tobytes())
@@ -129,7 +129,7 @@ def _finish(stored: Stored) -> Picture:
     # Tags left here would be applied a second time, or saved into a thumbnail.
     image.info = {}
     shown_as_stored = metadata.orientation == 1 and (image is pixels or not metadata.icc_profile)
-    return Picture(
+    return DecodedImage(
         image,
         *turned_size(stored.size, metadata.orientation),
         stored.format,

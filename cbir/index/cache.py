@@ -6,10 +6,11 @@ Everything here is checksummed, and rebuilt from the store when it is stale or d
 import json
 import secrets
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, fields
+from functools import partial
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -20,14 +21,13 @@ from filelock import FileLock
 
 from cbir.errors import CbirError
 from cbir.features import views as view_module
-from cbir.features.models import MODELS
+from cbir.features.extractors import LOOK, Extractor, of_model, with_models
 from cbir.features.views import View, fit_view
-from cbir.index.extract import EXTRACTOR_OF, EXTRACTORS
 from cbir.index.listing import Listing
 from cbir.index.report import Progress
 from cbir.index.store import contents, files
 from cbir.index.store.database import Connection, Database, generation, setting
-from cbir.index.vectors import Vectors
+from cbir.index.vectors import Vectors, is_described
 from cbir.threads import one_blas_thread
 from cbir.workers import usable_cores
 
@@ -39,13 +39,13 @@ _DRIFT = 0.2
 _SAMPLE = 4096
 _PIECE = 512
 _READ_BYTES = 1 << 18
-_LAYOUT = 1
+_LAYOUT = 2
 _MAPPED = {"codes": np.int8, "coarse": np.float32}
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """One state of the collection. Each row is a content, by its number in the store.
+    """One state of the collection, with a row of `vectors` for each of the contents `numbers`.
 
     Rows are in an order that looks random and depends on pixels alone. Those of removed
     pictures stay until the next refit, with no path in the listing.
@@ -53,28 +53,29 @@ class Snapshot:
 
     manifest: dict[str, Any]
     numbers: np.ndarray
-    views: Mapping[str, View]
     vectors: Vectors
     listing: Listing
 
 
-def view_names(sql: Connection) -> list[str]:
+def extractors_in_use(sql: Connection) -> tuple[Extractor, ...]:
+    """A model takes part once an update has given every picture its vector."""
     complete = setting(sql, "complete", [])
-    models = [name for name in MODELS if EXTRACTORS[name].fingerprint in complete]
-    return ["color", "texture", *models, "classic"]
+    return with_models(x for x in setting(sql, "models", []) if of_model(x).fingerprint in complete)
 
 
-def snapshot(database: Database, progress: Progress | None = None) -> Snapshot:
+def snapshot(
+    database: Database, progress: Progress | None = None
+) -> tuple[Snapshot, tuple[Extractor, ...]]:
     folder = database.directory / FOLDER
     try:
         with FileLock(database.directory / "cache.lock"), database.read() as sql:
-            names = view_names(sql)
-            key = [setting(sql, "id"), _recipe(), *(EXTRACTOR_OF[n].fingerprint for n in names)]
+            extractors = extractors_in_use(sql)
+            key = [setting(sql, "id"), _recipe(), *(each.fingerprint for each in extractors)]
             old = _load(folder, key)
             if old and old.manifest["generation"] == generation(sql):
-                return old
+                return old, extractors
             folder.mkdir(exist_ok=True)
-            return _build(sql, folder, key, names, old, progress)
+            return _build(sql, folder, key, extractors, old, progress), extractors
     except OSError as error:
         raise CbirError(
             f"Cannot write the search cache in {folder} ({error.strerror}). "
@@ -92,11 +93,11 @@ def _build(
     sql: Connection,
     folder: Path,
     key: list[str],
-    names: list[str],
+    extractors: Sequence[Extractor],
     old: Snapshot | None,
     progress: Progress | None,
 ) -> Snapshot:
-    live = np.fromiter(contents.described(sql, EXTRACTORS["look"].fingerprint), np.int64)
+    live = np.fromiter(contents.described(sql, LOOK.fingerprint), np.int64)
     if old and len(live) > REFIT_UP_TO:
         fresh = live[~np.isin(live, old.numbers)]
         rows = len(old.numbers) + len(fresh)
@@ -105,18 +106,19 @@ def _build(
     else:
         old = None
     if old:
-        manifest, views, kept = dict(old.manifest), old.views, len(old.numbers)
+        manifest, views, kept = dict(old.manifest), old.vectors.views, len(old.numbers)
         numbers, scales = np.concatenate([old.numbers, fresh]), [old.vectors.scales]
     else:
-        views = _fit(_read(sql, live[:_SAMPLE], names))
+        views = _fit(_read(sql, extractors, live[:_SAMPLE]))
         manifest = {"key": key, "token": secrets.token_hex(8), "fitted": len(live)}
+        manifest["views"] = list(views)
         numbers, scales, kept = live, [], 0
 
-    for start, piece in zip(count(kept, _PIECE), _encode(sql, views, numbers[kept:])):
+    pieces = _encode(partial(_read, sql, extractors), views, numbers[kept:])
+    for start, piece in zip(count(kept, _PIECE), pieces):
         if progress:
             progress("Preparing the search", start - kept, len(numbers) - kept)
         scales.append(piece.scales)
-        manifest["widths"] = piece.widths
         for name in _MAPPED:
             manifest[name] = getattr(piece, name).shape[1]
             _write_rows(_file(folder, manifest, name), start, getattr(piece, name))
@@ -128,43 +130,44 @@ def _build(
     listing = Listing.of(each for each in listed if each[1] >= 0)
     mapped = _map(folder, manifest, len(numbers))
     manifest |= {"generation": generation(sql), "checksum": _checksum(folder, manifest, mapped)}
-    vectors = Vectors(manifest["widths"], scales=np.vstack(scales), **mapped)
-    built = Snapshot(manifest, numbers, views, vectors, listing)
+    built = Snapshot(manifest, numbers, Vectors(views, scales=np.vstack(scales), **mapped), listing)
     _save(folder, built)
     return built
 
 
 def _fit(raw: Mapping[str, np.ndarray]) -> dict[str, View]:
     def fit(name: str) -> View:
-        rows = raw[name][raw[name].any(1)] if name in MODELS else raw[name]
+        rows = raw[name][is_described(name, raw[name])]
         return fit_view(name, rows if len(rows) else np.zeros((1, rows.shape[1]), rows.dtype))
 
     with ThreadPoolExecutor(usable_cores()) as threads:
         return dict(zip(raw, threads.map(fit, raw), strict=True))
 
 
-def _encode(sql: Connection, views: Mapping[str, View], numbers: np.ndarray) -> Iterator[Vectors]:
+def _encode(read: Callable, views: Mapping[str, View], numbers: np.ndarray) -> Iterator[Vectors]:
     """In order and in pieces, of which there is one even for no rows."""
     cores = usable_cores()
     with ThreadPoolExecutor(cores) as threads:
         pieces: deque[Future[Vectors]] = deque()
         for start in range(0, len(numbers) or 1, _PIECE):
-            raw = _read(sql, numbers[start : start + _PIECE], views)
+            raw = read(numbers[start : start + _PIECE])
             pieces.append(threads.submit(Vectors.encode, views, raw))
             if len(pieces) > cores:
                 yield pieces.popleft().result()
         yield from (piece.result() for piece in pieces)
 
 
-def _read(sql: Connection, numbers: np.ndarray, names: Iterable[str]) -> dict[str, np.ndarray]:
-    """Raw fields of these contents, reading each extractor's rows once."""
-    records = {
-        name: EXTRACTORS[name].unpack(
-            contents.features(sql, numbers.tolist(), EXTRACTORS[name].fingerprint)
-        )
-        for name in {EXTRACTOR_OF[field].name for field in names}
-    }
-    return {field: records[EXTRACTOR_OF[field].name][field] for field in names}
+def _read(
+    sql: Connection, extractors: Sequence[Extractor], numbers: np.ndarray
+) -> dict[str, np.ndarray]:
+    """The raw arrays of every stored view, reading each extractor's rows once."""
+    raw: dict[str, np.ndarray] = {}
+    for extractor in extractors:
+        if names := [name for name in extractor.kinds if name in extractor.shapes]:
+            packed = contents.features(sql, numbers.tolist(), extractor.fingerprint)
+            records = extractor.records(packed)
+            raw |= {name: records[name] for name in names}
+    return raw
 
 
 def _write_rows(file: Path, start: int, rows: np.ndarray) -> None:
@@ -205,7 +208,7 @@ def _save(folder: Path, built: Snapshot) -> None:
         "numbers": built.numbers,
         "scales": built.vectors.scales,
     }
-    owners: dict[str, Any] = {"listing": built.listing, **built.views}
+    owners: dict[str, Any] = {"listing": built.listing, **built.vectors.views}
     for owner, parts in owners.items():
         arrays |= {f"{owner}.{part.name}": getattr(parts, part.name) for part in fields(parts)}
     np.savez(folder / "next.npz", **arrays)
@@ -232,8 +235,8 @@ def _load(folder: Path, key: list[str]) -> Snapshot | None:
             mapped = _map(folder, manifest, len(numbers))
             if _checksum(folder, manifest, mapped) != manifest["checksum"]:
                 return None
-            views = {name: parts(name, View) for name in manifest["widths"]}
-            vectors = Vectors(manifest["widths"], scales=stored["scales"], **mapped)
-            return Snapshot(manifest, numbers, views, vectors, parts("listing", Listing))
+            views = {name: parts(name, View) for name in manifest["views"]}
+            vectors = Vectors(views, scales=stored["scales"], **mapped)
+            return Snapshot(manifest, numbers, vectors, parts("listing", Listing))
     except Exception:  # Damage shows as errors of zipfile, numpy, json and more.
         return None

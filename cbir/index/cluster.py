@@ -7,10 +7,10 @@ from functools import cache
 from typing import Any
 
 from cbir.errors import CbirError
-from cbir.features import models
+from cbir.features import extractors, models
 from cbir.images import HeavyImageError
 from cbir.index import pipeline
-from cbir.index.extract import EXTRACTORS, Job
+from cbir.index.extract import Job
 from cbir.workers import WorkerLostError
 
 _CONNECT_SECONDS = 10
@@ -18,7 +18,7 @@ _RECOUNT_SECONDS = 5
 NO_WORKER_SECONDS = 60
 
 
-class ClusterCrew:
+class ClusterBackend:
     # Each task costs the scheduler some milliseconds.
     batch_files = 64
 
@@ -67,7 +67,7 @@ class ClusterCrew:
             # Too large to send: this hands it to the pipeline's own process.
             relayed.set_result([HeavyImageError()])
             return relayed
-        fingerprints = [EXTRACTORS[name].fingerprint for name in batch[0].extractors]
+        fingerprints = [each.fingerprint for each in batch[0].extractors]
         try:
             remote = self._executor.submit(_extract_remotely, batch, fingerprints)
         except Exception as error:
@@ -75,7 +75,7 @@ class ClusterCrew:
         remote.add_done_callback(lambda done: self._relay(done, relayed))
         return relayed
 
-    def rest(self) -> None:
+    def release(self) -> None:
         """The workers' memory is not this machine's."""
 
     def close(self) -> None:
@@ -103,15 +103,15 @@ class ClusterCrew:
 
 
 def _extract_remotely(batch: list[Job], fingerprints: Sequence[str]) -> list[pipeline.Outcome]:
-    names = batch[0].extractors
-    if fingerprints != [EXTRACTORS[name].fingerprint for name in names]:
+    names = [each.name for each in batch[0].extractors if each.name in models.MODELS]
+    if set(fingerprints) - {each.fingerprint for each in extractors.with_models(names)}:
         raise CbirError("A cluster worker runs another version of cbir. Install the same on all.")
-    for name in models.MODELS.keys() & names:
+    for name in names:
         models.prepare(name)
-    return _own_crew().submit(batch).result()
+    return _own_backend().submit(batch).result()
 
 
 @cache
-def _own_crew() -> pipeline.LocalCrew:
+def _own_backend() -> pipeline.LocalBackend:
     """A decoder that crashes or hangs must not take the Dask worker with it."""
-    return pipeline.LocalCrew()
+    return pipeline.LocalBackend()

@@ -29,21 +29,23 @@ class Listing:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def __getitem__(self, position: int) -> bytes:
-        return self.text[self.bounds[position] : self.bounds[position + 1]].tobytes()
+    def __getitem__(self, place: int) -> bytes:
+        return self.text[self.bounds[place] : self.bounds[place + 1]].tobytes()
 
     def find(self, path: bytes) -> int | None:
-        position = bisect_left(self, path)
-        return position if position < len(self) and self[position] == path else None
+        place = bisect_left(self, path)
+        return place if place < len(self) and self[place] == path else None
 
     def below(self, folder: bytes) -> slice:
+        if folder == b".":
+            return slice(len(self))
         # "0" is the byte after "/".
         return slice(bisect_left(self, folder + b"/"), bisect_left(self, folder + b"0"))
 
     def count_below(self, folder: bytes) -> int:
-        return len(self) if folder == b"." else len(range(len(self))[self.below(folder)])
+        return len(range(len(self))[self.below(folder)])
 
-    def positions_of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def places_of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Every path of each row in turn, and for each path the place of its row in `rows`."""
         order, ordered_rows = self._by_row
         rows = np.asarray(rows, ordered_rows.dtype)

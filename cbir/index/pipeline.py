@@ -22,8 +22,8 @@ _WAKE_SECONDS = 0.25
 Outcome = Content | CbirError
 
 
-class Crew(Protocol):
-    """Whoever runs the batches."""
+class Backend(Protocol):
+    """Where the batches run: in local processes, or on a cluster."""
 
     batch_files: int
 
@@ -31,13 +31,13 @@ class Crew(Protocol):
 
     def submit(self, batch: list[Job]) -> Future[list[Outcome]]: ...
 
-    def rest(self) -> None:
+    def release(self) -> None:
         """Give this machine's memory back. Nothing is in flight, and more work may follow."""
 
     def close(self) -> None: ...
 
 
-class LocalCrew:
+class LocalBackend:
     batch_files = 16
 
     def __init__(self, size: int | None = None) -> None:
@@ -49,20 +49,20 @@ class LocalCrew:
     def submit(self, batch: list[Job]) -> Future[list[Outcome]]:
         return self._workers.submit(extract, batch, SHARED_MEMORY_BYTES)
 
-    def rest(self) -> None:
+    def release(self) -> None:
         self._workers.release()
 
     def close(self) -> None:
         self._workers.shutdown()
 
 
-def run(jobs: Iterable[Job], crew: Crew) -> Iterator[list[tuple[bytes, Outcome]]]:
+def run(jobs: Iterable[Job], backend: Backend) -> Iterator[list[tuple[bytes, Outcome]]]:
     """Yield digests with their outcomes as they finish, and an empty list while none does."""
     in_flight: dict[Future[list[Outcome]], list[Job]] = {}
 
     def collect(per_worker: int) -> Iterator[list[tuple[bytes, Outcome]]]:
         doubtful: list[Job] = []
-        while len(in_flight) > crew.size() * (0 if doubtful else per_worker):
+        while len(in_flight) > backend.size() * (0 if doubtful else per_worker):
             finished: list[tuple[bytes, Outcome]] = []
             for future in wait(in_flight, _WAKE_SECONDS, FIRST_COMPLETED).done:
                 batch = in_flight.pop(future)
@@ -78,12 +78,12 @@ def run(jobs: Iterable[Job], crew: Crew) -> Iterator[list[tuple[bytes, Outcome]]
                         finished.append((job.digest, outcome))
             yield finished
         if doubtful:
-            crew.rest()
+            backend.release()
         for job in doubtful:
             yield [(job.digest, _run_alone(job))]
 
-    for batch in _batches(jobs, crew.batch_files):
-        in_flight[crew.submit(batch)] = batch
+    for batch in _batches(jobs, backend.batch_files):
+        in_flight[backend.submit(batch)] = batch
         yield from collect(2)
     yield from collect(0)
 
@@ -105,9 +105,10 @@ def _batches(jobs: Iterable[Job], most: int) -> Iterator[list[Job]]:
         if isinstance(job.source, Path):
             yield [job]
             continue
-        batch = filling.setdefault(job.extractors, [])
+        names = tuple(each.name for each in job.extractors)
+        batch = filling.setdefault(names, [])
         batch.append(job)
         size = sum(len(each.source) for each in batch if isinstance(each.source, bytes))
         if len(batch) == most or size > _BATCH_BYTES:
-            yield filling.pop(job.extractors)
+            yield filling.pop(names)
     yield from filling.values()

@@ -1,13 +1,28 @@
-"""What the index knows of a picture and of a search."""
+"""What the index knows of a file, a picture and a search."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple, NewType
+
+# The same for all copies of a picture, and through new tags or an edit that keeps the picture.
+PictureKey = NewType("PictureKey", bytes)
+# Left, top, right and bottom, as shares of the upright picture.
+Box = tuple[float, float, float, float]
+
+# A search's steps of labels are numbered from here until they are saved.
+UNSAVED = 2**62
+
+
+class Entry(NamedTuple):
+    """A file as the scan saw it. Its stamp changes whenever the file may have."""
+
+    path: bytes
+    stamp: str
 
 
 @dataclass(frozen=True)
 class Content:
-    """One distinct file content, wherever and however often it is stored."""
+    """What was computed from one file's bytes, wherever and however often they are stored."""
 
     digest: bytes
     # Outlives a rewrite of the file's tags, which the digest of its bytes does not.
@@ -21,39 +36,33 @@ class Content:
     features: Mapping[str, bytes] = field(repr=False)
 
 
-class Entry(NamedTuple):
-    """A file as the scan saw it. Its stamp changes whenever the file may have."""
-
-    path: bytes
-    stamp: str
-
-
-# A "source" is left out of the results but teaches nothing: the picture that a crop came from.
-# A "skipped" picture stays in the results but is not asked about again.
-Role = Literal["example", "source", "relevant", "irrelevant", "skipped", "cleared"]
-
-
 @dataclass(frozen=True)
-class Mark:
-    """What the user said of a picture. It has no path if it came from outside the collection."""
+class Picture:
+    """The handle on a picture, in the collection or not. The catalog makes and resolves it.
 
-    content: Content
-    path: bytes | None
-    role: Role
+    `paths` are those at which the user pointed at it. It carries its `content` for as long as no
+    stored label makes the index keep that under `content_id`.
+    """
 
-
-# The marks that one action made, and that one undo takes back.
-Step = tuple[Mark, ...]
+    key: PictureKey
+    paths: tuple[bytes, ...]
+    content_id: int = 0
+    content: Content | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
 class SearchRecord:
-    """A stored search without its marks: saved if it has a name, else a draft."""
+    """A search without its labels. It is saved if it has a name, and a draft if only an id."""
 
-    id: str
-    name: str | None
-    query: dict[str, Any]
-    # The last arrival when it was last opened; later ones are new to this search.
-    seen: int
-    used: float
-    revision: int
+    options: Mapping[str, Any]
+    # The saved search that it is a copy of, that one's options then, and its steps undone since.
+    origin: str | None = None
+    base: Mapping[str, Any] = field(default_factory=dict)
+    undone: Sequence[int] = ()
+    # The arrivals up to `seen`, and those in `shown`, are not new to it.
+    seen: int | None = None
+    shown: Sequence[int] = ()
+    id: str | None = None
+    name: str | None = None
+    used: float = 0.0
+    revision: int = 0

@@ -25,3 +25,6 @@ class Report:
     # Pictures kept although their folder is empty or gone, as it is when a drive is unplugged.
     held: int = 0
     skipped: list[Skipped] = field(default_factory=list)
+
+    def counts(self) -> dict[str, int]:
+        return vars(self) | {"skipped": len(self.skipped)}

@@ -66,6 +66,8 @@ class Scan:
         # Empty folders and dangling links: what an unplugged drive leaves behind.
         self.hollow: list[bytes] = []
         self.mounts: list[bytes] = []
+        # Each link to a folder elsewhere, with its target.
+        self.links: dict[str, str] = {}
         # No picture at all, not even an excluded one.
         self.is_barren = True
 
@@ -87,6 +89,7 @@ class Scan:
                         folders.append((path, place))
                     elif not _is_within(self._root, target) and not _is_within(target, self._root):
                         heapq.heappush(links, (path, target))
+                        self.links[os.fsdecode(path)] = os.fsdecode(target)
 
     def _list(
         self, folder: bytes, real: bytes, children: list[tuple[bytes, bytes]]

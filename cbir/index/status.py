@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cbir.errors import CbirError
-from cbir.index import cache, extract, locate
+from cbir.features.extractors import with_models
+from cbir.index import cache, locate
 from cbir.index.report import Skipped
 from cbir.index.store import files, searches
 from cbir.index.store.database import FILE_NAME, Database, setting
@@ -47,10 +48,9 @@ def status(database: Database, root: Path) -> Status:
             size += file.stat().st_size
     with database.read() as sql:
         features: dict[str, int] = {}
-        for name in (*extract.BUILT_IN, *setting(sql, "models", [])):
-            extractor = extract.EXTRACTORS[name]
+        for extractor in with_models(setting(sql, "models", [])):
             held = files.count_described(sql, extractor.fingerprint)
-            features |= dict.fromkeys(extractor.fields, held)
+            features |= dict.fromkeys(extractor.shapes, held)
         return Status(
             root,
             os.path.isdir(root),
@@ -62,7 +62,7 @@ def status(database: Database, root: Path) -> Status:
             setting(sql, "exclude", []),
             len(searches.saved(sql)),
             len(searches.marked_drafts(sql)),
-            any(setting(sql, "user", {}).values()),
+            any(setting(sql, "user", {}).values()) or searches.has_corrections(sql),
             skipped_files(sql, root),
         )
 

@@ -9,6 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from cbir.errors import CbirError
+from cbir.features import copies
+from cbir.features.extractors import LOOK, REGIONS, Extractor, missing, with_models
 from cbir.features.models import prepare
 from cbir.images import formats
 from cbir.index import digests, extract, pipeline
@@ -28,6 +30,8 @@ from cbir.index.store.database import (
 _COMMIT_SECONDS = 1.0
 _COMMIT_FILES = 2000
 _SCAN_REPORT_EVERY = 2000
+# A file that replaces another under its name is more likely a copy of it than any two files are.
+_EDIT_LEEWAY = 2
 _CONFIRM = "run `cbir index --prune` or `update(prune=True)`"
 
 
@@ -42,7 +46,7 @@ def skipped_files(sql: Connection, root: Path) -> list[Skipped]:
 def update(
     database: Database,
     root: Path,
-    crew: pipeline.Crew,
+    backend: pipeline.Backend,
     progress: Progress,
     *,
     prune: bool,
@@ -51,13 +55,15 @@ def update(
     """The caller holds the index's update lock."""
     with database.connection() as sql:
         models = setting(sql, "models", [])
-        names = (*extract.BUILT_IN, *models)
-        fingerprints = [extract.EXTRACTORS[name].fingerprint for name in names]
+        extractors = with_models(models)
+        fingerprints = [each.fingerprint for each in extractors]
         decoders = [formats.VERSION, importlib.util.find_spec("pillow_jxl") is not None]
 
         scan = Scan(root, setting(sql, "exclude", []), database.directory)
         changes.compare(sql, _counted(scan, progress))
         _check_root(sql, root, scan, prune)
+        if scan.links != setting(sql, "links", {}):
+            set_setting(sql, "links", scan.links)
         retry = retry or setting(sql, "decoders") != decoders
         total = changes.plan(sql, fingerprints, retry=retry)
 
@@ -65,9 +71,9 @@ def update(
             # Only naming a model asks for its download.
             prepare(name, None, progress, may_download=False)
 
-        writer = _Writer(sql, root, names, total, progress)
+        writer = _Writer(sql, root, extractors, total, progress)
         try:
-            with closing(pipeline.run(writer.jobs(), crew)) as results:  # type: ignore[type-var]
+            with closing(pipeline.run(writer.jobs(), backend)) as results:  # type: ignore[type-var]
                 for finished in results:
                     writer.take(finished)
         finally:
@@ -143,11 +149,16 @@ class _Writer:
     """Reads pending files, hands out each new content once, and commits in short transactions."""
 
     def __init__(
-        self, sql: Connection, root: Path, names: Sequence[str], total: int, progress: Progress
+        self,
+        sql: Connection,
+        root: Path,
+        extractors: Sequence[Extractor],
+        total: int,
+        progress: Progress,
     ) -> None:
         self.report = Report()
         self.unreadable: dict[bytes, str] = {}
-        self._sql, self._names, self._total, self._progress = sql, names, total, progress
+        self._sql, self._extractors, self._total, self._progress = sql, extractors, total, progress
         self._root = os.fsencode(root)
         self._done = 0
         # The files that hold each content, from its first sight until its commit.
@@ -165,9 +176,7 @@ class _Writer:
                 holders.append(entry)
                 if len(holders) > 1:
                     self._done += 1
-                elif wanted := extract.missing(
-                    contents.fingerprints(self._sql, digest), self._names
-                ):
+                elif wanted := missing(self._extractors, contents.fingerprints(self._sql, digest)):
                     if isinstance(source, Path):
                         self._streamed.add(digest)
                     yield extract.Job(digest, source, wanted)
@@ -221,11 +230,14 @@ class _Writer:
             return removed > 0
         is_new_look = False
         if isinstance(outcome, Content):
-            is_new_look = not extract.missing(outcome.features, ["look"])
+            is_new_look = LOOK.fingerprint in outcome.features
             number: int | None = contents.put(sql, outcome, refresh=is_new_look)
         else:
             number = contents.find(sql, digest)
         assert number is not None
+        for former in {files.content_at(sql, entry.path) for entry in holders} - {number}:
+            if former and self._is_same_picture(former, number):
+                contents.inherit_key(sql, number, former)
         contents.note_arrival(sql, number)
         kinds = [changes.link(sql, entry, number) for entry in holders]
         self.report.added += kinds.count("added")
@@ -233,6 +245,11 @@ class _Writer:
         self.report.moved += kinds.count("moved")
         # A model that is being added takes part only once every picture has its vector.
         return is_new_look or set(kinds) != {"unchanged"}
+
+    def _is_same_picture(self, former: int, number: int) -> bool:
+        packed = contents.features(self._sql, [former, number], REGIONS.fingerprint)
+        before, after = REGIONS.unpack(packed, "sketch").copy()
+        return all(packed) and bool(copies.confirm(before[None], after[None], _EDIT_LEEWAY))
 
     def _is_untouched(self, entry: Entry) -> bool:
         try:

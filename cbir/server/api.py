@@ -1,11 +1,14 @@
 """The FastAPI application: routes, errors as JSON, and limits on what is sent."""
 
 import asyncio
+import mimetypes
+from pathlib import Path
 
 from fastapi import Depends, FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 import cbir
@@ -13,8 +16,18 @@ from cbir.errors import CbirError, NotFoundError
 from cbir.limits import MAX_SEARCH_FILE_BYTES, MAX_UPLOAD_BYTES
 from cbir.server.decoding import WORKERS
 from cbir.server.inputs import refuse_unknown_parameters
-from cbir.server.outputs import Problem
-from cbir.server.routes import collections, pictures, results, saved, searches
+from cbir.server.outputs import Refusal
+from cbir.server.routes import (
+    collections,
+    desktop,
+    maps,
+    models,
+    pictures,
+    results,
+    saved,
+    searches,
+    tags,
+)
 from cbir.server.updates import BusyError
 from cbir.server.workspace import ForbiddenError, Workspace
 from cbir.text import printable
@@ -24,7 +37,8 @@ BODY_LIMITS = {"/api/searches/upload": MAX_UPLOAD_BYTES, "/api/saved": MAX_SEARC
 _STATUS_OF = {NotFoundError: 404, ForbiddenError: 403, BusyError: 409}
 
 
-def create(workspace: Workspace) -> FastAPI:
+def create(workspace: Workspace, scripts: Path | None = None) -> FastAPI:
+    """`scripts` is the folder of the page's JavaScript."""
     api = FastAPI(
         title="cbir",
         summary="Image search that learns what you mean",
@@ -35,15 +49,19 @@ def create(workspace: Workspace) -> FastAPI:
         redoc_url=None,
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         redirect_slashes=False,
-        responses={"4XX": {"model": Problem, "description": "Refused"}},
+        responses={"4XX": {"model": Refusal, "description": "Refused"}},
         generate_unique_id_function=lambda route: route.name,
     )
     api.state.workspace = workspace
     api.state.decoding_turns = asyncio.Semaphore(WORKERS)
-    for module in (collections, pictures, searches, results, saved):
+    for module in (collections, models, pictures, searches, results, saved, tags, maps, desktop):
         api.include_router(
             module.router, prefix="/api", dependencies=[Depends(refuse_unknown_parameters)]
         )
+    if scripts:
+        # Windows may have registered another type, with which a browser would not run them.
+        mimetypes.add_type("text/javascript", ".js")
+        api.mount("/ui/js", StaticFiles(directory=scripts))
     api.add_middleware(_Limits)
 
     @api.exception_handler(CbirError)
@@ -99,7 +117,8 @@ class _Limits:
 
         async def send_uncached(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).setdefault("cache-control", "no-store")
+                headers = MutableHeaders(scope=message)
+                headers.setdefault("cache-control", "no-cache" if "etag" in headers else "no-store")
             await send(message)
 
         await self._app(scope, receive_counted, send_uncached)

@@ -50,7 +50,7 @@ class Decoder:
 
 
 def try_examples(sources: list[bytes], is_cropped: bool) -> None:
-    from cbir.engine.pictures import CROP_SIDE
+    from cbir.index.pictures import CROP_SIDE
 
     for source in sources:
         try:
@@ -60,9 +60,9 @@ def try_examples(sources: list[bytes], is_cropped: bool) -> None:
 
 
 def try_search_file(data: bytes) -> None:
-    from cbir.saved import parse_file
+    from cbir.search import file
 
-    try_examples([jpeg for _, _, jpeg in parse_file(data)[2]], is_cropped=False)
+    try_examples([each.jpeg for each in file.read(data)[2]], is_cropped=False)
 
 
 def _large(path: Path) -> bytes:

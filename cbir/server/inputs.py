@@ -1,79 +1,65 @@
 """What requests carry. The library has the last word on every value."""
 
-from collections.abc import AsyncIterator
-from typing import Annotated, Any, Literal, TypeVar
+from collections.abc import AsyncIterator, Iterable
+from contextlib import suppress
+from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request, params
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, create_model
 
 from cbir.collection import Collection
-from cbir.engine import filters, query
-from cbir.features.models import MODELS
-from cbir.feedback.learners import LEARNERS
-from cbir.feedback.selectors import SELECTORS
-from cbir.limits import MAX_EXAMPLES, MAX_MARKS, MAX_NAME_LENGTH, MAX_TEXT_LENGTH
-from cbir.server.workspace import Kept, Workspace
+from cbir.errors import NotFoundError
+from cbir.index.hits import Hit
+from cbir.limits import MAX_MARKS, MAX_NAME_LENGTH
+from cbir.search import options
+from cbir.search.filters import Filter
+from cbir.search.option import options_of
+from cbir.search.space import choices
+from cbir.server.workspace import OpenSearch, Workspace
 
 MAX_PAGE = 2_000
 
-
-def _one_of(*choices: str) -> Any:
-    """The library checks a choice, and names the others. This only describes it."""
-    return Field(json_schema_extra={"enum": list(choices)})
-
-
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 PictureIds = Annotated[list[str], Field(max_length=MAX_MARKS)]
-Amount = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Offset = Annotated[int, Query(ge=0, le=10**9)]
 Limit = Annotated[int, Query(ge=0, le=MAX_PAGE)]
-Order = Literal["score", "date"]
-Shape = TypeVar("Shape", bound=BaseModel)
 
 
 class Body(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class Where(Body):
-    """`after` and `before` are like 2019, 2019-07 or 2019-07-31, and include that period."""
+def _fields(cls: type) -> dict[str, Any]:
+    """As the library declares them. It checks a choice itself, so examples only name some."""
+    return {
+        name: (
+            option.json,
+            Field(
+                getattr(cls, name),
+                description=option.help,
+                examples=[[x] if option.json == list[str] else x for x in choices().get(name, [])],
+                **option.limits,
+            ),
+        )
+        for name, option in options_of(cls).items()
+    }
 
-    folder: Annotated[str, Field(max_length=4096)] | None = None
-    after: str | None = None
-    before: str | None = None
-    min_megapixels: Amount | None = None
-    max_megapixels: Amount | None = None
-    orientation: Annotated[str, _one_of(*filters.ORIENTATIONS)] | None = None
-    types: list[Annotated[str, _one_of(*filters.TYPES)]] = []
+
+Where = create_model("Where", __base__=Body, **_fields(Filter))
+_where: dict[str, Any] = {"where": (Where | None, None)}
+Options = create_model("Options", __base__=Body, **_fields(options.Query), **_where)
 
 
-class Options(Body):
+class Adjusting(Options):  # type: ignore[misc, valid-type]
     """What is left out stays as it is. Null clears `text`, `mix` and `where`."""
 
-    text: Annotated[str, Field(max_length=MAX_TEXT_LENGTH)] | None = None
-    method: Annotated[str, _one_of(*query.METHODS)] = "default"
-    features: list[Annotated[str, _one_of(*query.FEATURES)]] = []
-    ranker: Annotated[str, _one_of(*query.RANKERS)] = query.Method.ranker
-    learner: Annotated[str, _one_of(*LEARNERS, query.NO_LEARNER)] = query.Method.learner
-    selector: Annotated[str, _one_of(*SELECTORS)] = query.Method.selector
-    mix: dict[str, Amount] | None = Field(None, examples=[dict.fromkeys(query.KINDS, 1)])
-    where: Where | None = None
-    strictness: float = Field(0, ge=-1, le=1)
+    method: str = Field("default", description=options.OPTIONS["method"].help)
 
     def given(self) -> dict[str, Any]:
-        options = self.model_dump(exclude_unset=True, include=set(Options.model_fields))
-        if self.where:
-            options["where"] = filters.Filter(**options["where"])
-        return options
-
-
-class NewSearch(Options):
-    """`crop` is left, top, right, bottom on a single example: shares from 0 to 1, or pixels."""
-
-    pictures: list[str] = Field([], max_length=MAX_EXAMPLES)
-    crop: Annotated[list[Amount], Field(min_length=4, max_length=4)] | None = None
+        given = self.model_dump(exclude_unset=True, include=set(Adjusting.model_fields))
+        return given | ({"where": Filter(**given["where"])} if self.where else {})
 
 
 class Answers(Body):
@@ -81,39 +67,13 @@ class Answers(Body):
     irrelevant: PictureIds = []
 
 
-class MarkChanges(Answers):
-    """A skipped picture is not asked about again, and a cleared one is unmarked."""
-
-    skipped: PictureIds = []
-    cleared: PictureIds = []
-
-
-class Naming(Body):
-    name: Name
-
-
-class Saving(Naming):
-    replace: bool = False
-
-
-class Opening(Body):
-    folder: str = Field(max_length=4096)
-
-
-class Updating(Body):
-    """`prune` confirms that suddenly empty folders are not an unplugged drive."""
-
-    model: Annotated[str, _one_of(*MODELS)] | None = None
-    prune: bool = False
-    retry: bool = False
-
-
-def parsed(shape: type[Shape], field: str) -> Shape:
-    """JSON that came as a field of a form."""
-    try:
-        return shape.model_validate_json(field)
-    except ValidationError as error:
-        raise RequestValidationError(error.errors()) from error
+def find_all(photos: Collection, ids: Iterable[str]) -> tuple[dict[str, Hit], list[str]]:
+    """The pictures by id, and the ids of those that have left the collection."""
+    catalog, found = photos.index.catalog(), {}
+    for each in ids:
+        with suppress(NotFoundError):
+            found[each] = catalog.find(each)
+    return found, [each for each in ids if each not in found]
 
 
 async def refuse_unknown_parameters(request: Request) -> None:
@@ -146,9 +106,9 @@ def _photos(workspace: Space, collection: CollectionId = None) -> Collection:
     return workspace.collection(collection)
 
 
-def _kept(workspace: Space, search_id: str, collection: CollectionId = None) -> Kept:
-    return workspace.kept(collection, search_id)
+def _opened(workspace: Space, search_id: str, collection: CollectionId = None) -> OpenSearch:
+    return workspace.opened(collection, search_id)
 
 
 Photos = Annotated[Collection, Depends(_photos)]
-KeptSearch = Annotated[Kept, Depends(_kept)]
+Opened = Annotated[OpenSearch, Depends(_opened)]

@@ -2,15 +2,17 @@
 
 import logging
 import threading
-from dataclasses import dataclass, replace
+from functools import partial
 from time import monotonic
 from typing import Literal
+
+from pydantic import BaseModel, Field, computed_field
 
 from cbir.collection import Collection
 from cbir.errors import CbirError
 from cbir.features import models
-from cbir.index.report import Report
 from cbir.index.update import EmptyRootError
+from cbir.text import encodable
 
 Phase = Literal["idle", "running", "stopping", "done", "stopped", "failed"]
 
@@ -23,8 +25,7 @@ class _StoppedError(Exception):
     pass
 
 
-@dataclass(frozen=True)
-class Update:
+class Update(BaseModel, frozen=True):
     """The running update, or the last one. `total` is 0 while it is unknown."""
 
     # Counts this process's updates of the collection, so that a poller can tell them apart.
@@ -36,15 +37,20 @@ class Update:
     total: int = 0
     # Units of `done` a second, since the stage began.
     rate: float | None = None
-    report: Report | None = None
+    report: dict[str, int] | None = Field(
+        default=None,
+        description="Counts: added, changed, moved, removed, unchanged, held and skipped.",
+    )
     error: str | None = None
-    # The whole folder is suddenly empty. For empty sub-folders, see `report.held`.
-    is_root_empty: bool = False
+    is_root_empty: bool = Field(
+        default=False, description="It failed as the folder is suddenly empty."
+    )
 
     @property
     def is_running(self) -> bool:
         return self.phase in ("running", "stopping")
 
+    @computed_field  # type: ignore[prop-decorator]
     @property
     def seconds_left(self) -> float | None:
         return max(self.total - self.done, 0) / self.rate if self.total and self.rate else None
@@ -68,7 +74,7 @@ class Updater:
         with self._changed:
             state = self.state
             if not state.is_running:
-                self.state = Update(state.number + 1, "running", model)
+                self.state = Update(number=state.number + 1, phase="running", model=model)
                 threading.Thread(target=self._run, args=(model, prune, retry), daemon=True).start()
             elif state.phase == "stopping" or prune or retry or model not in (None, state.model):
                 raise BusyError("This folder is being indexed. Wait for that, or stop it first.")
@@ -78,7 +84,7 @@ class Updater:
         """It stops at its next step, and keeps the finished work."""
         with self._changed:
             if self.state.is_running:
-                self.state = replace(self.state, phase="stopping")
+                self.state = self.state.model_copy(update={"phase": "stopping"})
             return self.state
 
     def wait(self, seconds: float | None = None) -> Update:
@@ -87,20 +93,21 @@ class Updater:
             return self.state
 
     def _run(self, model: str | None, prune: bool, retry: bool) -> None:
-        ended = Update(self.state.number, "failed", model)
+        ended = partial(Update, number=self.state.number, phase="failed", model=model)
         try:
             report = self._photos.update(model, prune=prune, retry=retry, progress=self._advance)
-            ended = replace(ended, phase="done", report=report)
+            state = ended(phase="done", report=report.counts())
         except _StoppedError:
-            ended = replace(ended, phase="stopped")
+            state = ended(phase="stopped")
         except CbirError as error:
-            is_root_empty = isinstance(error, EmptyRootError)
-            ended = replace(ended, error=str(error), is_root_empty=is_root_empty)
+            state = ended(
+                error=encodable(str(error)), is_root_empty=isinstance(error, EmptyRootError)
+            )
         except Exception:
             logging.getLogger(__name__).exception("Indexing failed")
-            ended = replace(ended, error="Indexing failed. The server's log says why.")
+            state = ended(error="Indexing failed. The server's log says why.")
         with self._changed:
-            self.state = ended
+            self.state = state
             self._changed.notify_all()
 
     def _advance(self, stage: str, done: int, total: int) -> None:
@@ -112,4 +119,5 @@ class Updater:
                 self._stage_began = (now, done)
             seconds, units = now - self._stage_began[0], done - self._stage_began[1]
             rate = units / seconds if units and seconds else None
-            self.state = replace(self.state, stage=stage, done=done, total=total, rate=rate)
+            news = {"stage": stage, "done": done, "total": total, "rate": rate}
+            self.state = self.state.model_copy(update=news)

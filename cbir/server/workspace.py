@@ -5,16 +5,18 @@ import os
 import threading
 from collections import OrderedDict
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from cbir import places
-from cbir.collection import AnyPath, Collection
-from cbir.engine.spot_check import SpotCheck
+from cbir.collection import Collection
 from cbir.errors import CbirError, NotFoundError
 from cbir.features import models
 from cbir.index import locate
-from cbir.search import Search
+from cbir.places import AnyPath
+from cbir.search.matches import SpotCheck
+from cbir.search.search import Search
 from cbir.server.decoding import Decoder
 from cbir.server.updates import Update, Updater
 from cbir.text import printable
@@ -29,14 +31,13 @@ class ForbiddenError(CbirError):
 
 
 @dataclass
-class Kept:
-    """A search that is stored at every change. Hold `lock` to make several calls as one."""
+class OpenSearch:
+    """A search that is stored at every change."""
 
     id: str
     photos: Collection
     search: Search
     spot_check: SpotCheck | None = None
-    lock: threading.RLock = field(default_factory=threading.RLock)
 
 
 class Workspace:
@@ -54,7 +55,9 @@ class Workspace:
         self._lock = threading.Lock()
         self._warming = threading.Thread(target=self._search_once)
         self._open: dict[str, tuple[Collection, Updater]] = {}
-        self._searches: OrderedDict[tuple[str, str], Kept] = OrderedDict()
+        self._searches: OrderedDict[tuple[str, str], OpenSearch] = OrderedDict()
+        # For each collection, the Tag view's source and its tagger.
+        self.taggers: dict[Collection, tuple[Any, Any]] = {}
         self.first = self._add(
             Collection(places.sample_dir() if folder is None else folder, index_dir)
         )
@@ -97,24 +100,24 @@ class Workspace:
         retry: bool = False,
     ) -> Update:
         """Start an update in the background. `updater` follows it and stops it."""
-        if model is not None and not models.is_ready(models.find_model(model).name):
+        if model is not None and not models.is_ready(model):
             self.require_local("download a model")
         return self.updater(collection_id).start(model, prune=prune, retry=retry)
 
-    def keep(self, photos: Collection, search: Search) -> Kept:
+    def keep(self, photos: Collection, search: Search) -> OpenSearch:
         key = (photos.id, search.keep())
         with self._lock:
-            kept = self._searches.setdefault(key, Kept(key[1], photos, search))
+            opened = self._searches.setdefault(key, OpenSearch(key[1], photos, search))
             while len(self._searches) > MOST_SEARCHES:
                 self._searches.popitem(last=False)
-        return kept
+        return opened
 
-    def kept(self, collection_id: str | None, search_id: str) -> Kept:
+    def opened(self, collection_id: str | None, search_id: str) -> OpenSearch:
         photos = self.collection(collection_id)
         with self._lock:
-            if kept := self._searches.get((photos.id, search_id)):
+            if opened := self._searches.get((photos.id, search_id)):
                 self._searches.move_to_end((photos.id, search_id))
-                return kept
+                return opened
         return self.keep(photos, photos.resume(search_id))
 
     def public(self, message: object) -> str:

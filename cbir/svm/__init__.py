@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     )
     from cbir.svm.libsvm import DAGSVC, EpsilonSVR
     from cbir.svm.lssvm import LSSVMClassifier, LSSVMRegressor
-    from cbir.svm.reduction import ActiveSVC, ReducedSVC
-    from cbir.svm.smooth import SmoothSVC
+    from cbir.svm.published.reduction import ActiveSVC, ReducedSVC
+    from cbir.svm.published.smooth import SmoothSVC
     from cbir.svm.tuned import TunedClassifier
     from cbir.svm.tuners import TUNERS, Problem, Tuned
 
@@ -51,7 +51,9 @@ __all__ = [
 ]
 
 # Those that need no scikit-learn come first.
-_MODULES = "classifiers kernels tuners lssvm large libsvm reduction smooth tuned"
+_MODULES = (
+    "classifiers kernels tuners lssvm large libsvm tuned published.reduction published.smooth"
+)
 
 
 def __getattr__(name: str) -> Any:

@@ -1,4 +1,6 @@
-"""Class codes (0 to k - 1) as regression targets, and samples that keep every class."""
+"""Class codes (0 to k - 1) as regression targets, and samples and folds that keep every class."""
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -39,3 +41,19 @@ def stratified_order(codes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def stratified_sample(codes: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
     """Sorted rows of a sample in proportion, enlarged if need be to hold every class."""
     return np.sort(stratified_order(codes, rng)[: max(size, len(np.unique(codes)))])
+
+
+def held_out_outputs(fit: Callable, X: np.ndarray, codes: np.ndarray, folds: int) -> np.ndarray:
+    """Each row's decision values, from the function that `fit(X, codes)` returns without it.
+
+    A class's only example must stay in every training set. It gets the outputs of a sure miss.
+    """
+    counts = np.bincount(codes)
+    order = stratified_order(codes, np.random.default_rng(0))
+    order = order[np.argsort(codes[order], kind="stable")]
+    order = order[counts[codes[order]] > 1]
+    outputs = -signed_targets(codes, len(counts))
+    for fold in range(min(folds, len(order))):
+        held = order[fold::folds]
+        outputs[held] = fit(np.delete(X, held, axis=0), np.delete(codes, held))(X[held])
+    return outputs

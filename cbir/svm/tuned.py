@@ -1,5 +1,6 @@
 """A classifier that tunes its own C and kernel, on its training data alone."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Self
 
@@ -11,11 +12,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from cbir.svm.base import FLOATS, Classifier
 from cbir.svm.kernels import definite_gram, resolve
-from cbir.svm.labels import stratified_sample
+from cbir.svm.labels import held_out_outputs, stratified_sample
 from cbir.svm.lssvm import LSSVMClassifier
 from cbir.svm.objectives import leave_one_out_problem, search_box, soft_accuracy, split_point
 from cbir.svm.tuners import TUNERS, Tuner
-from cbir.svm.validation import held_out_outputs
 
 
 class TunedClassifier(ClassifierMixin, BaseEstimator):
@@ -64,8 +64,10 @@ class TunedClassifier(ClassifierMixin, BaseEstimator):
             return definite_gram(split_point(kernel, point)[0], sample)
 
         def cross_validate(point: np.ndarray) -> float:
-            outputs = held_out_outputs(configured(point), sample, codes, self.folds)
-            return soft_accuracy(outputs, codes)
+            def fit(X: np.ndarray, y: np.ndarray) -> Callable:
+                return clone(configured(point)).fit(X, y).decision_function
+
+            return soft_accuracy(held_out_outputs(fit, sample, codes, self.folds), codes)
 
         problem = leave_one_out_problem(gram_at, search_box(kernel), codes)
         if self.folds:

@@ -1,21 +1,25 @@
 """Labelled examples, from class folders or from saved searches."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection as Container
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from cbir.collection import AnyPath, Collection
-from cbir.engine.browse import fold
 from cbir.errors import CbirError
+from cbir.features.duplicates import leaders
+from cbir.index import pictures
+from cbir.index.catalog import Catalog
+from cbir.index.hits import Hit
+from cbir.index.index import Index
+from cbir.index.records import Picture
 from cbir.index.report import Skipped
-from cbir.tagging.pictures import Outsider, Pictures
-
-# A search by words alone has no marks to teach with, so its best results stand in.
-_STAND_INS = 10
+from cbir.index.scan import Scan
+from cbir.labels.label import Label
+from cbir.places import AnyPath, absolute
 
 
 @dataclass(frozen=True)
@@ -32,81 +36,93 @@ class Examples:
     skipped: list[Skipped]
 
 
-class _Found(NamedTuple):
+class Candidate(NamedTuple):
     path: Path
     label: str
-    # A row of the collection, an outsider, or the reason why there is neither.
-    picture: int | Outsider | str
+    # A picture of the collection, another picture, or the reason why there is neither.
+    picture: Hit | Picture | str
 
 
-def from_folders(pictures: Pictures, folder: AnyPath) -> Examples:
+def in_folders(index: Index, catalog: Catalog, folder: AnyPath) -> list[Candidate]:
     """Each folder directly inside `folder` is a class, with all the pictures below it."""
-    root = Path(os.path.abspath(os.path.expanduser(folder)))
+    root = absolute(folder)
     if not os.path.isdir(root):
         raise CbirError(f"There is no folder {root}. Give one with a sub-folder for each class.")
-    scan = pictures.scan(root)
+    # Inside the collection, what its index excludes is left out here too.
+    inside = catalog.sub_folder(root)
+    scan = Scan(root, index.setting("exclude", []), within=inside) if inside else Scan(root)
     names = sorted(os.fsdecode(entry.path) for entry in scan if b"/" in entry.path)
     labels = {root / name: name.partition("/")[0] for name in names}
-    described = dict(pictures.describe(root, list(labels)))
-    found = [_Found(path, label, described[path]) for path, label in labels.items()]
+    indexed = {path: hit for path in labels if inside and (hit := catalog.lookup(path))}
+    described = indexed | pictures.from_files(catalog, [x for x in labels if x not in indexed])
+    found = [Candidate(path, label, described[path]) for path, label in labels.items()]
     for name, reason in (scan.unreadable | scan.not_pictures).items():
-        found.append(_Found(root / os.fsdecode(name), "", reason))
-    return _gather(pictures, found, f"Put each class's pictures in its own sub-folder of {root}.")
+        found.append(Candidate(root / os.fsdecode(name), "", reason))
+    return found
 
 
-def from_searches(photos: Collection, pictures: Pictures, names: Sequence[str]) -> Examples:
-    """Each saved search is a class, with its examples and the pictures marked relevant."""
+def in_labels(catalog: Catalog, labels: Iterable[Label]) -> list[Candidate]:
     found = []
-    for name in names:
-        search = photos.searches.open(name, peek=True)
-        hits = [*search.relevant, *(each.hit for each in search.examples if each.hit)]
-        uploads = [each.thumbnail for each in search.examples if not each.hit]
-        for hit in hits if hits or uploads else search.results(_STAND_INS):
-            position = pictures.find(hit)
-            gone = "it has left the collection"
-            row = gone if position is None else int(pictures.row_at[position])
-            found.append(_Found(hit.path, name, row))
-        found += [_Found(Path(name), name, pictures.describe_upload(data)) for data in uploads]
-    return _gather(pictures, found, "Name a saved search for each class.")
+    for label in labels:
+        assert label.name is not None
+        path = next((hit.path for hit in catalog.hits_of(label.picture)), Path(label.name))
+        found.append(Candidate(path, label.name, label.picture))
+    return found
 
 
-def _gather(pictures: Pictures, found: Iterable[_Found], remedy: str) -> Examples:
-    """Copies count once, or each would vouch for the other in cross-validation."""
-    copies: dict[int | bytes, list[_Found]] = {}
+def gather(
+    catalog: Catalog, found: Iterable[Candidate], rejected: Container[tuple[int, str]], remedy: str
+) -> Examples:
+    """Copies count once, or each would vouch for the other in cross-validation.
+
+    `rejected` has the rows with the classes that the user has said they are not.
+    """
+    copies: dict[int | bytes, list[Candidate]] = {}
     skipped = []
     for each in found:
         if isinstance(each.picture, str):
             skipped.append(Skipped(each.path, each.picture))
-        else:
-            key = each.picture if isinstance(each.picture, int) else each.picture.vector.tobytes()
+            continue
+        key = _identity(catalog, each.picture)
+        if (key, each.label) not in rejected:
             copies.setdefault(key, []).append(each)
-    kept = []
-    for group in copies.values():
-        if len({each.label for each in group}) == 1:
-            kept.append(group[0])
-        else:
-            skipped += [Skipped(each.path, "it is in more than one class") for each in group]
-    classes = sorted({each.label for each in kept})
+    kept = {key: group[0] for key, group in copies.items() if len({x.label for x in group}) == 1}
+    for key in (key for key in copies if key not in kept):
+        skipped += [Skipped(each.path, "it is in more than one class") for each in copies[key]]
+    classes, codes = np.unique_inverse(np.array([each.label for each in kept.values()], object))
     if len(classes) < 2:
         unusable = f" {skipped[0].path} was skipped: {skipped[0].reason}." if skipped else ""
         raise CbirError(
             f"Examples of at least two classes are needed, and there are {len(classes)}. "
             f"{remedy}{unusable}"
         )
-    rows = np.array([each.picture if isinstance(each.picture, int) else 0 for each in kept])
-    vectors, sketches = pictures.vectors(rows), pictures.sketches(rows)
-    for at, each in enumerate(kept):
-        if isinstance(each.picture, Outsider):
-            vectors[at], sketches[at] = each.picture
-    code_of = {label: code for code, label in enumerate(classes)}
-    codes = np.array([code_of[each.label] for each in kept])
+    vectors, sketches = _describe(catalog, kept)
     firsts, merged = np.unique_inverse(_first_near_copies(sketches, codes))
     places = {
-        each.picture: place
-        for each, place in zip(kept, merged.tolist(), strict=True)
-        if isinstance(each.picture, int)
+        key: at for key, at in zip(kept, merged.tolist(), strict=True) if isinstance(key, int)
     }
-    return Examples(classes, vectors[firsts], codes[firsts], places, skipped)
+    return Examples(classes.tolist(), vectors[firsts], codes[firsts], places, skipped)
+
+
+def _identity(catalog: Catalog, picture: Hit | Picture) -> int | bytes:
+    """Its row or, if it is not in the collection, its key."""
+    if isinstance(picture, Hit):
+        return int(catalog.rows_of([picture])[0])
+    return next(iter(catalog.copies([picture]).tolist()), picture.key)
+
+
+def _describe(
+    catalog: Catalog, kept: dict[int | bytes, Candidate]
+) -> tuple[np.ndarray, np.ndarray]:
+    rows = np.array([key if isinstance(key, int) else -1 for key in kept])
+    others: list = [each.picture for key, each in kept.items() if not isinstance(key, int)]
+    vectors, sketches = (
+        catalog.vectors.take(rows, catalog.layout()),
+        catalog.features("sketch", rows),
+    )
+    vectors[rows < 0] = catalog.vectors_of(others, catalog.layout())
+    sketches[rows < 0] = catalog.features_of(others, "sketch")
+    return vectors, sketches
 
 
 def _first_near_copies(sketches: np.ndarray, codes: np.ndarray) -> np.ndarray:
@@ -114,6 +130,5 @@ def _first_near_copies(sketches: np.ndarray, codes: np.ndarray) -> np.ndarray:
     firsts = np.arange(len(codes))
     for code in np.unique(codes):
         members = np.flatnonzero(codes == code)
-        for group in fold(sketches[members]):
-            firsts[members[group]] = members[group[0]]
+        firsts[members] = members[leaders(sketches[members])]
     return firsts

@@ -6,12 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from cbir.arguments import as_list
 from cbir.collection import Collection
-from cbir.engine.hits import Hits
-from cbir.engine.pictures import Member
 from cbir.errors import CbirError
+from cbir.index.hits import Hits, Member
 from cbir.svm.kernels import RBF, blocks
-from cbir.tagging.pictures import Pictures
 from cbir.tagging.settings import DEFAULT_GAMMA, settings_for
 
 _LANDMARKS = 1000
@@ -43,17 +42,16 @@ def collection_map(
 
     if limit is not None and (not isinstance(limit, int) or limit < 1):
         raise CbirError(f"A map shows a whole number of pictures, from 1 up, not {limit!r}.")
-    pictures, settings = Pictures(photos), settings_for(photos)
+    catalog, settings = photos.index.searchable(), settings_for(photos)
+    layout = catalog.layout()
     # A tuned gamma suits a boundary between classes, and may show nothing of the whole.
     kernel = RBF(DEFAULT_GAMMA)
 
     def vectors(rows: np.ndarray) -> np.ndarray:
-        return settings.embed(pictures.vectors(rows), pictures.layout).astype(np.float64)
+        return settings.embed(catalog.vectors.take(rows, layout), layout).astype(np.float64)
 
-    positions = np.union1d(
-        pictures.first_positions(pictures.rows[:limit]), pictures.positions(include)
-    )
-    rows, landmarks = pictures.row_at[positions], vectors(pictures.rows[:_LANDMARKS])
+    paths = catalog.paths(catalog.rows[:limit]).one_each() | catalog.paths_at(as_list(include))
+    rows, landmarks = paths.rows, vectors(catalog.rows[:_LANDMARKS])
     coordinates = np.zeros((len(rows), 2))
     if len(landmarks) > 1:
         axes = KernelPCA(2, kernel="precomputed", random_state=0).fit(kernel(landmarks, landmarks))
@@ -63,4 +61,4 @@ def collection_map(
     scaled = 0.5 + (coordinates - (low + high) / 2) / np.maximum(high - low, 1e-6)
     # Halfway to their ranks, or one outlying class would crowd the rest into a corner.
     even = (rankdata(scaled.round(6), axis=0) - 0.5) / len(scaled)
-    return CollectionMap(pictures.hits(positions), (scaled.clip(0, 1) + even) / 2)
+    return CollectionMap(paths.hits(), (scaled.clip(0, 1) + even) / 2)

@@ -1,6 +1,6 @@
 """From examples and corrections to a label and a confidence for every distinct picture."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 
 from cbir.errors import CbirError
+from cbir.index.catalog import Catalog
 from cbir.svm.labels import margins
 from cbir.tagging import solvers
 from cbir.tagging.confidence import fit_sharpness, probabilities
 from cbir.tagging.examples import Examples
-from cbir.tagging.pictures import Pictures
 from cbir.tagging.settings import Settings
 from cbir.tagging.solvers import Solver, TrainingSet
 
-# Self-training: sure guesses join the examples, at a low weight. A guess is sure if it is in the
-# surer half of its class, or at least this likely.
+# Self-training: confident predictions join the examples as pseudo-labels, at a low weight. They
+# are those in the more confident half of their class, or at least this likely.
 SURE_GUESS = 0.7
 GUESS_WEIGHT = 0.2
 GUESSES_PER_CLASS = 30
@@ -28,7 +28,7 @@ _PIECE = 8192
 
 
 @dataclass(frozen=True)
-class Verdicts:
+class Predictions:
     """By row: the codes of the best and second-best class, and the best one's probability."""
 
     best: np.ndarray
@@ -36,28 +36,56 @@ class Verdicts:
     confidence: np.ndarray
 
 
-class Model:
+class TagModel:
     """The answers depend on the examples and corrections alone, not on when each was made."""
 
     def __init__(
-        self, pictures: Pictures, examples: Examples, settings: Settings, classifier: Any
+        self,
+        catalog: Catalog,
+        examples: Examples,
+        rejected: Collection[tuple[int, str]],
+        settings: Settings,
+        classifier: Any,
     ) -> None:
-        self.pictures, self.examples, self._settings = pictures, examples, settings
+        self.catalog, self.examples, self._settings = catalog, examples, settings
         self.corrections: dict[int, int] = {}
-        points = settings.embed(examples.vectors, pictures.layout)
+        self._layout = catalog.layout()
+        self._last_labels: np.ndarray = np.empty(0)
+        pairs = [(row, self.code_of(name)) for row, name in rejected if name in examples.classes]
+        self._rejected = np.array(pairs, np.intp).reshape(-1, 2).T
+        points = settings.embed(examples.vectors, self._layout)
         start = TrainingSet(points, examples.codes, np.ones(len(points)), len(examples.classes))
         kind: Callable[..., Solver]
         if classifier is not None:
-            kind, self.solver_name = partial(solvers.Estimator, classifier), str(classifier)
+            kind, self.solver_name = partial(solvers.Refitted, classifier), str(classifier)
         elif len(start) <= solvers.DENSE_UP_TO:
             kind, self.solver_name = solvers.Dense, "dense"
         else:
             kind, self.solver_name = solvers.FixedSize, "fixed-size"
         self._build = partial(kind, settings.kernel, settings.C)
         # The examples, followed by the other rows that have been corrected.
-        self._start = self._taught = start
+        self._start = self._training = start
         self._added: list[int] = []
         self._solver = self._build(start)
+
+    def code_of(self, label: str) -> int:
+        classes = self.examples.classes
+        if label not in classes:
+            choice = f"Choose from {', '.join(classes)}, or add examples of it."
+            raise CbirError(f"There is no class {label!r}. {choice}")
+        return classes.index(label)
+
+    def labels(self, min_confidence: float) -> np.ndarray:
+        """Each row's code, or -1 for none."""
+        confidence = self.predictions.confidence
+        return np.where(
+            (confidence >= min_confidence) & (confidence > 0), self.predictions.best, -1
+        )
+
+    def last_label(self, row: int) -> str:
+        """As it was last predicted, and so as the user saw it."""
+        codes = self._last_labels if len(self._last_labels) else self.predictions.best
+        return self.examples.classes[codes[row]]
 
     def classes_left(self, changes: dict[int, int | None]) -> int:
         """How many classes would have an example after these corrections."""
@@ -77,25 +105,25 @@ class Model:
         added = [row for row in corrections if row not in places]
         if added[: len(self._added)] != self._added:  # One was taken back.
             self._solver = self._build(self._start)
-        self._taught = replace(self._start, codes=codes).extended(
+        self._training = replace(self._start, codes=codes).extended(
             self._vectors(np.array(added, np.intp)),
             np.array([corrections[row] for row in added], np.intp),
         )
-        self._solver.teach(self._taught)
+        self._solver.update(self._training)
         self.corrections, self._added = corrections, added
-        for derived in ("verdicts", "_held_out"):
+        for derived in ("predictions", "_held_out"):
             vars(self).pop(derived, None)
 
     @property
     def counts(self) -> np.ndarray:
         """How many examples and corrections each class has."""
-        return np.bincount(self._taught.codes, minlength=self._taught.classes)
+        return np.bincount(self._training.codes, minlength=self._training.classes)
 
     @property
     def accuracy(self) -> float | None:
         """Corrections teach, but are not scored: they are the hard pictures, not a fair sample."""
         outputs, places = self._held_out
-        right = (outputs.argmax(1) == self._taught.codes[places])[places < len(self._start)]
+        right = (outputs.argmax(1) == self._training.codes[places])[places < len(self._start)]
         return float(right.mean()) if len(right) else None
 
     @cached_property
@@ -106,24 +134,26 @@ class Model:
                 "The corrections leave only one class. Take some back, or add examples."
             )
         outputs, places = self._solver.held_out()
-        testable = self.counts[self._taught.codes[places]] > 1
+        testable = self.counts[self._training.codes[places]] > 1
         return outputs[testable], places[testable]
 
     @cached_property
-    def verdicts(self) -> Verdicts:
+    def predictions(self) -> Predictions:
         outputs, tested = self._held_out
-        sharpness = fit_sharpness(outputs, self._taught.codes[tested])
+        sharpness = fit_sharpness(outputs, self._training.codes[tested])
         learners = [self._solver]
         if isinstance(self._solver, solvers.Dense):
             # Guesses are drawn anew each time, as old ones would outvote the corrections. They
             # go to a copy: made with every example in sight, they would spoil cross-validation.
             learners.append(copy(self._solver))
-            learners[-1].teach(self._with_guesses(sharpness))
-        best, second = np.zeros((2, self.pictures.row_count), np.int32)
+            learners[-1].update(self._with_guesses(sharpness))
+        best, second = np.zeros((2, len(self.catalog.rows)), np.int32)
         confidence = np.zeros(len(best))
-        for rows in np.split(self.pictures.rows, range(_PIECE, len(self.pictures.rows), _PIECE)):
+        for rows in np.split(self.catalog.rows, range(_PIECE, len(self.catalog.rows), _PIECE)):
             vectors = self._vectors(rows)
             chances = [probabilities(each.outputs(vectors), sharpness) for each in learners]
+            for each in chances:
+                each[self._rejections_among(rows)] = 0
             final, places = chances[-1], np.arange(len(rows))
             best[rows] = final.argmax(1)
             # Guesses make a learner right more often, and too sure. The mean is better calibrated.
@@ -134,7 +164,8 @@ class Model:
             if code != best[row]:
                 best[row], second[row] = code, best[row]
             confidence[row] = 1
-        return Verdicts(best, second, confidence)
+        self._last_labels = best
+        return Predictions(best, second, confidence)
 
     @property
     def known(self) -> dict[int, int]:
@@ -143,24 +174,30 @@ class Model:
         return {row: codes[place] for row, place in self.examples.places.items()} | self.corrections
 
     def _vectors(self, rows: np.ndarray) -> np.ndarray:
-        return self._settings.embed(self.pictures.vectors(rows), self.pictures.layout)
+        return self._settings.embed(self.catalog.vectors.take(rows, self._layout), self._layout)
+
+    def _rejections_among(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Indices into an array (rows, classes), for consecutive rows."""
+        places, codes = self._rejected[0] - rows[0], self._rejected[1]
+        is_inside = (places >= 0) & (places < len(rows))
+        return places[is_inside], codes[is_inside]
 
     def _with_guesses(self, sharpness: float) -> TrainingSet:
-        taught = self._taught
-        pool = self.pictures.rows[~np.isin(self.pictures.rows, list(self.known))][:_GUESS_POOL]
+        training = self._training
+        pool = np.setdiff1d(self.catalog.rows, [*self.known, *self._rejected[0]])[:_GUESS_POOL]
         if not len(pool):
-            return taught
+            return training
         vectors = self._vectors(pool)
         outputs = self._solver.outputs(vectors)
         codes = outputs.argmax(1)
         surest = np.argsort(-margins(outputs, codes), kind="stable")
-        most = min(GUESSES_PER_CLASS, _MOST_GUESSES // taught.classes)
+        most = min(GUESSES_PER_CLASS, _MOST_GUESSES // training.classes)
         is_likely = probabilities(outputs, sharpness).max(1) >= SURE_GUESS
         picks = []
-        for code in range(taught.classes):
+        for code in range(training.classes):
             own = surest[codes[surest] == code]
             sure = max(len(own) // 2, is_likely[own].sum())
             # An even spread, since the very surest only repeat the examples.
             picks.append(own[np.linspace(0, sure - 1, min(sure, most)).astype(int)])
         chosen = np.concatenate(picks)
-        return taught.extended(vectors[chosen], codes[chosen], GUESS_WEIGHT)
+        return training.extended(vectors[chosen], codes[chosen], GUESS_WEIGHT)

@@ -1,15 +1,14 @@
 """The kernel that tagging and the map use: the default, or what `tune` stored."""
 
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
 import numpy as np
 
 from cbir.collection import Collection
-from cbir.feedback.kernel import Kernel as ViewKernel
-from cbir.feedback.mix import fixed_mix
+from cbir.learn.feedback import Layout
+from cbir.learn.kernel import MixedKernel
+from cbir.learn.mix import fixed_mix
 from cbir.svm.kernels import KERNELS, Kernel
-from cbir.tagging.pictures import Pictures
 
 _KEY = "tuned"
 DEFAULT_GAMMA = 0.75
@@ -32,9 +31,9 @@ class Settings:
     def kernel(self) -> Kernel:
         return start_kernel(self.kernel_name).with_theta(np.array(self.theta))
 
-    def embed(self, vectors: np.ndarray, layout: Mapping[str, slice]) -> np.ndarray:
+    def embed(self, vectors: np.ndarray, layout: Layout) -> np.ndarray:
         """Unit rows in which each view counts by its share."""
-        return ViewKernel.mixing(layout, self.mix).embed(vectors)
+        return MixedKernel.of(layout, self.mix).embed(vectors)
 
 
 def start_kernel(name: str) -> Kernel:
@@ -44,16 +43,16 @@ def start_kernel(name: str) -> Kernel:
 
 def settings_for(photos: Collection) -> Settings:
     """The tuned settings, unless a model has been added or dropped since; else the defaults."""
-    layout, stored = Pictures(photos).layout, photos.setting(_KEY)
+    layout, stored = photos.index.searchable().layout(), photos.index.preference(_KEY)
     if stored and stored["views"] == list(layout):
         return Settings(**stored["settings"] | {"theta": tuple(stored["settings"]["theta"])})
     return Settings(fixed_mix(layout, None))
 
 
-def store(photos: Collection, layout: Mapping[str, slice], settings: Settings) -> None:
-    photos.set_setting(_KEY, {"views": list(layout), "settings": asdict(settings)})
+def store(photos: Collection, layout: Layout, settings: Settings) -> None:
+    photos.index.set_preference(_KEY, {"views": list(layout), "settings": asdict(settings)})
 
 
 def forget_tuning(photos: Collection) -> None:
     """Go back to the default settings."""
-    photos.set_setting(_KEY, None)
+    photos.index.set_preference(_KEY, None)

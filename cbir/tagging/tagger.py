@@ -1,30 +1,38 @@
 """Label every picture of a collection from a few examples."""
 
-import re
 import threading
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
-from cbir import export
-from cbir.collection import AnyPath, Collection
-from cbir.engine.hits import Hit
-from cbir.engine.pictures import Member, as_list
+from cbir.arguments import as_list, count_of
+from cbir.collection import Collection
 from cbir.errors import CbirError
+from cbir.export import Export
+from cbir.export.lists import tag_record
+from cbir.index.catalog import Catalog
+from cbir.index.hits import Hit, Member
+from cbir.index.paths import Paths
 from cbir.index.report import Skipped
-from cbir.tagging.examples import from_folders, from_searches
-from cbir.tagging.model import Model
-from cbir.tagging.pictures import Pictures
-from cbir.tagging.settings import Settings, settings_for
+from cbir.labels.classes import ClassHistory
+from cbir.places import AnyPath
+from cbir.tagging import examples as sources
+from cbir.tagging.model import TagModel
+from cbir.tagging.settings import settings_for
 from cbir.tagging.solvers import check_classifier
+
+# A search by words alone has no marks to teach with, so its best results stand in.
+_STAND_INS = 10
 
 
 @dataclass(frozen=True, slots=True)
 class Tag:
-    """A picture's label. It is None if the confidence is below the minimum that was asked for.
+    """A picture's label. It is None below the minimum confidence, or if every class is rejected.
 
     `confidence` estimates the chance that the best label is right, given that one of the classes
     is. It is 1 where the user gave the label. `hit.score` repeats it.
@@ -41,8 +49,7 @@ class Tag:
         return self.hit.path
 
     def record(self) -> dict[str, Any]:
-        """As JSON and CSV list it."""
-        return {"path": str(self.path), "label": self.label, "confidence": self.confidence}
+        return tag_record(str(self.path), self.label, self.confidence)
 
 
 class Tagger:
@@ -51,8 +58,8 @@ class Tagger:
     The folder may be inside the collection or anywhere else. `classifier` is a name in
     `cbir.svm.CLASSIFIERS` or a scikit-learn classifier; by default an LS-SVM is chosen by size.
 
-    It is thread-safe, and follows the index: updates, tuning, and corrections made elsewhere.
-    To take in new example files or marks, make a new one.
+    It is thread-safe, and follows the index: updates, tuning, marks, corrections and renames.
+    To take in new example files, make a new one.
     """
 
     def __init__(
@@ -63,16 +70,17 @@ class Tagger:
         searches: str | Iterable[str] = (),
         classifier: Any = None,
     ) -> None:
-        self._photos, self._folder, self._searches = photos, examples, as_list(searches)
-        if (examples is None) == (not self._searches):
+        self._photos, self._folder, self._classifier = photos, examples, classifier
+        self._search_ids = [photos.searches.id_of(name) for name in as_list(searches)]
+        if (examples is None) == (not self._search_ids):
             raise CbirError(
                 "Give either a folder of class folders, or the names of saved searches."
             )
         check_classifier(classifier)
-        self._classifier = classifier
         self._lock = threading.RLock()
-        self._settings = settings_for(photos)
-        self._model = self._train(self._settings)
+        self._source: object = None
+        self._trained_on: object = None
+        self._follow()
 
     def tags(
         self,
@@ -87,15 +95,12 @@ class Tagger:
         """
         if not isinstance(min_confidence, int | float) or not 0 <= min_confidence <= 1:
             raise CbirError(f"The minimum confidence is from 0 to 1, not {min_confidence}.")
-        with self._lock:
-            model = self._current()
-            everything = np.arange(len(model.pictures.row_at))
-            positions = everything if pictures is None else model.pictures.positions(pictures)
+        with self._current() as model:
+            catalog = model.catalog
+            paths = catalog.paths() if pictures is None else catalog.paths_at(as_list(pictures))
             if label is not None:
-                rows, verdicts = model.pictures.row_at[positions], model.verdicts
-                has_it = verdicts.best[rows] == _code(model, label)
-                positions = positions[has_it & (verdicts.confidence[rows] >= min_confidence)]
-            return _tags(model, positions, min_confidence)
+                paths = paths[model.labels(min_confidence)[paths.rows] == model.code_of(label)]
+            return _tags(model, paths, min_confidence)
 
     def export(
         self,
@@ -111,65 +116,66 @@ class Tagger:
         Copies and links go into a sub-folder for each label, and a ZIP holds one `label`. With
         `xmp`, sidecars carry the label as a keyword. Only CSV and JSON list unlabelled pictures.
         """
-        target = Path(target).expanduser()
-        format = export.format_of(target, format)
-        tags = self.tags(label=label, min_confidence=min_confidence)
-        if format in export.LISTS and not xmp:
-            records = [tag.record() for tag in tags if tag.label is not None or format != "nul"]
-            with export.new_file(target) as file:
-                file.write(export.LISTS[format](records))
-            return []
-        if format == "zip" and label is None:
-            raise CbirError("A ZIP holds one label. Choose one, or export all to a folder.")
-        skipped = []
-        for name in self.classes if label is None else [label]:
-            hits = [tag.hit for tag in tags if tag.label == name]
-            place = target / _folder_name(name) if format in ("copy", "link") else target
-            keyword = name if xmp else None
-            skipped += export.write(hits, place, format, root=self._photos.root, keyword=keyword)
-        return skipped
+        return self.exportable(label, min_confidence).write(target, format, xmp)
+
+    def exportable(self, label: str | None = None, min_confidence: float = 0.0) -> Export:
+        with self._current() as model:
+            if label is not None:
+                model.code_of(label)
+            labelled = [(tag.hit, tag.label) for tag in self.tags(min_confidence=min_confidence)]
+            return Export(model.catalog.folders, labelled, model.examples.classes, label)
 
     def least_certain(self, n: int = 24, label: str | None = None) -> list[Tag]:
         """The n doubtful tags to check first, of one label or of all. Copies are listed once."""
-        if not isinstance(n, int) or n < 0:
-            raise CbirError(f"Ask for a whole number of pictures, from 0 up, not {n!r}.")
-        with self._lock:
-            model = self._current()
-            rows = np.setdiff1d(model.pictures.rows, list(model.known))
-            if label is not None:
-                rows = rows[model.verdicts.best[rows] == _code(model, label)]
-            rows = rows[np.argsort(model.verdicts.confidence[rows], kind="stable")[:n]]
-            return _tags(model, model.pictures.first_positions(rows))
+        with self._current() as model:
+            rows, codes = np.setdiff1d(model.catalog.rows, list(model.known)), model.labels(0)
+            rows = rows[codes[rows] >= 0 if label is None else codes[rows] == model.code_of(label)]
+            rows = rows[
+                np.argsort(model.predictions.confidence[rows], kind="stable")[: count_of(n)]
+            ]
+            return _tags(model, model.catalog.paths(rows).one_each())
 
     def correct(self, labels: Mapping[Member, str | None]) -> None:
-        """Set or confirm the labels of pictures; None takes a correction back.
+        """Set or confirm the labels of pictures, as one step; None takes a correction back.
 
-        Corrections are stored at once, and follow a picture's pixels through moves. They hold
-        for any later tagger that has their class. The model is updated, not trained again.
+        A correction is stored at once, and holds for every tagger and saved search with that
+        name. It says yes to the new label, and no to the one that it replaces.
         """
-        with self._lock:
-            model = self._current()
-            for label in labels.values():
-                if label is not None:
-                    _code(model, label)
-            rows = model.pictures.row_at[model.pictures.positions(labels)].tolist()
-            by_row = dict(zip(rows, labels.values(), strict=True))
-            if (
-                model.classes_left(
-                    {row: x if x is None else _code(model, x) for row, x in by_row.items()}
-                )
-                < 2
-            ):
+        with self._current() as model:
+            catalog, step, codes = model.catalog, [], {}
+            for member, label in labels.items():
+                [row] = catalog.rows_of([hit := catalog.require(member)]).tolist()
+                codes[row] = None if label is None else model.code_of(label)
+                if picture := catalog.picture(hit):
+                    step += self._history.correction(picture, label, model.last_label(row))
+            if model.classes_left(codes) < 2:
                 raise CbirError("That would leave examples of only one label. Add more first.")
-            model.pictures.store_corrections(by_row, model.examples.classes)
+            self._history.add(step, only_changes=True)
+
+    def undo(self) -> bool:
+        """Take back the last call of `correct`, by anyone, and say whether there was one."""
+        with self._current():
+            return self._history.undo()
+
+    @property
+    def can_undo(self) -> bool:
+        with self._current():
+            return self._history.can_undo
+
+    @property
+    def corrected(self) -> list[tuple[Hit, str]]:
+        """Every corrected path with its label. It predicts nothing, so it is quick."""
+        with self._current() as model:
+            paths = model.catalog.paths(np.array(list(model.corrections), np.intp))
+            labels = [model.examples.classes[model.corrections[row]] for row in paths.rows]
+            return list(zip(paths.hits(), labels, strict=True))
 
     @property
     def corrections(self) -> list[Tag]:
         """The corrected pictures, oldest first."""
-        with self._lock:
-            model = self._current()
+        with self._current() as model:
             rows = np.array(list(model.corrections), np.intp)
-            return _tags(model, model.pictures.first_positions(rows))
+            return _tags(model, model.catalog.paths(rows).one_each())
 
     @property
     def accuracy(self) -> float | None:
@@ -177,8 +183,8 @@ class Tagger:
 
         None if no example has another of its class.
         """
-        with self._lock:
-            return self._current().accuracy
+        with self._current() as model:
+            return model.accuracy
 
     @property
     def classes(self) -> list[str]:
@@ -187,19 +193,18 @@ class Tagger:
     @property
     def example_counts(self) -> dict[str, int]:
         """How many distinct examples and corrections teach each class."""
-        with self._lock:
-            model = self._current()
+        with self._current() as model:
             return dict(zip(model.examples.classes, model.counts.tolist(), strict=True))
 
     def counts(self, min_confidence: float = 0.0) -> dict[str, int]:
         """How many paths have each label with at least this confidence."""
-        with self._lock:
-            model = self._current()
-            rows, classes = model.pictures.row_at, model.examples.classes
-            sure = model.verdicts.best[rows[model.verdicts.confidence[rows] >= min_confidence]]
-            return dict(
-                zip(classes, np.bincount(sure, minlength=len(classes)).tolist(), strict=True)
+        with self._current() as model:
+            codes, classes = (
+                model.labels(min_confidence)[model.catalog.paths().rows],
+                model.examples.classes,
             )
+            counts = np.bincount(codes[codes >= 0], minlength=len(classes))
+            return dict(zip(classes, counts.tolist(), strict=True))
 
     @property
     def solver(self) -> str:
@@ -212,9 +217,9 @@ class Tagger:
 
         First the classes that corrections name but the examples lack, then the example files.
         """
-        with self._lock:
-            model = self._current()
-            unused = model.pictures.unused_corrections(model.examples.classes)
+        with self._current() as model:
+            here = (x for x in self._history.unused() if len(model.catalog.copies([x.picture])))
+            unused = Counter(label.name or "" for label in here)
         gone = [
             Skipped(
                 Path(label),
@@ -225,50 +230,74 @@ class Tagger:
         ]
         return gone + model.examples.skipped
 
-    def _train(self, settings: Settings) -> Model:
-        pictures = Pictures(self._photos)
-        if self._folder is None:
-            examples = from_searches(self._photos, pictures, self._searches)
-        else:
-            examples = from_folders(pictures, self._folder)
-        return Model(pictures, examples, settings, self._classifier)
+    @contextmanager
+    def _current(self) -> Iterator[TagModel]:
+        with self._lock:
+            self._follow()
+            yield self._model
 
-    def _current(self) -> Model:
-        settings = settings_for(self._photos)
-        if settings != self._settings or not self._model.pictures.is_current:
-            self._model, self._settings = self._train(settings), settings
-        model = self._model
-        stored = model.pictures.corrections(model.examples.classes)
-        model.correct({row: _code(model, label) for row, label in stored.items()})
-        return model
-
-
-def _folder_name(label: str) -> str:
-    """A saved search's name can be any text, and must not lead out of the target."""
-    return re.sub(r'^\.|[/\\:*?"<>|\x00]', "_", label)
-
-
-def _code(model: Model, label: str) -> int:
-    classes = model.examples.classes
-    if label not in classes:
-        raise CbirError(
-            f"There is no class {label!r}. Choose from {', '.join(classes)}, or add examples of it."
+    def _follow(self) -> None:
+        """Train again if the examples have changed. Corrections only update the model."""
+        catalog = self._photos.index.searchable()
+        names = [self._photos.searches.name_of(each) for each in dict.fromkeys(self._search_ids)]
+        if (catalog, names) != self._source:
+            self._files = (
+                []
+                if self._folder is None
+                else sources.in_folders(self._photos.index, catalog, self._folder)
+            )
+            classes = names or sorted({each.label for each in self._files} - {""})
+            self._history = ClassHistory(catalog.database, classes, bool(names))
+            self._source = catalog, names
+        self._history.sync()
+        basis = (
+            catalog,
+            settings_for(self._photos),
+            self._history.examples(),
+            self._history.rejections(),
         )
-    return classes.index(label)
+        if (basis, names) != self._trained_on:
+            self._model, self._trained_on = self._train(catalog), (basis, names)
+        classes = self._model.examples.classes
+        self._model.correct(
+            {
+                row: classes.index(label.name)
+                for label in self._history.corrections().values()
+                for row in catalog.copies([label.picture]).tolist()
+                if label.name in classes
+            }
+        )
+
+    def _train(self, catalog: Catalog) -> TagModel:
+        history = self._history
+        found = self._files + sources.in_labels(catalog, history.examples())
+        remedy = f"Put each class's pictures in its own sub-folder of {self._folder}."
+        if self._folder is None:
+            remedy = "Name a saved search for each class."
+            for name in sorted(set(history.names) - {each.label for each in found}):
+                best = self._photos.saved(name).results(_STAND_INS)
+                found += [sources.Candidate(hit.path, name, hit) for hit in best]
+        rejected = {
+            (row, label.name or "")
+            for label in history.rejections()
+            for row in catalog.copies([label.picture]).tolist()
+        }
+        examples = sources.gather(catalog, found, rejected, remedy)
+        return TagModel(catalog, examples, rejected, settings_for(self._photos), self._classifier)
 
 
-def _tags(model: Model, positions: np.ndarray, min_confidence: float = 0.0) -> list[Tag]:
-    rows, verdicts = model.pictures.row_at[positions], model.verdicts
-    hits = model.pictures.hits(positions, verdicts.confidence[rows])
-    classes, known = model.examples.classes, model.known
-    columns = (rows.tolist(), verdicts.best[rows].tolist(), verdicts.second[rows].tolist())
+def _tags(model: TagModel, paths: Paths, min_confidence: float = 0.0) -> list[Tag]:
+    rows, predictions = paths.rows, model.predictions
+    names, known = [*model.examples.classes, None], model.known
+    hits = paths.scored(predictions.confidence[rows]).hits()
+    columns = (rows, model.labels(min_confidence)[rows], predictions.second[rows])
     return [
         Tag(
             hit,
-            classes[best] if hit.score >= min_confidence else None,
+            names[best],
             hit.score,
-            classes[second],
+            model.examples.classes[second],
             "correction" if row in model.corrections else "example" if row in known else "model",
         )
-        for hit, row, best, second in zip(hits, *columns, strict=True)
+        for hit, row, best, second in zip(hits, *(each.tolist() for each in columns), strict=True)
     ]

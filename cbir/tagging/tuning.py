@@ -6,17 +6,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cbir.collection import AnyPath, Collection
-from cbir.engine.query import check_choice
+from cbir.arguments import check_choice
+from cbir.collection import Collection
 from cbir.errors import CbirError
-from cbir.feedback.mix import fixed_mix
 from cbir.index.report import Progress, Skipped
+from cbir.learn.mix import fixed_mix
+from cbir.places import AnyPath
 from cbir.svm.kernels import KERNELS, definite_gram
 from cbir.svm.labels import stratified_order
 from cbir.svm.objectives import leave_one_out_problem, search_box
 from cbir.svm.tuners import TUNERS
-from cbir.tagging.examples import from_folders
-from cbir.tagging.pictures import Pictures
+from cbir.tagging.examples import gather, in_folders
 from cbir.tagging.settings import Settings, settings_for, start_kernel, store
 from cbir.tagging.solvers import Dense, TrainingSet
 
@@ -64,9 +64,10 @@ def tune(
     check_choice("kernel", kernel, KERNELS)
     if not isinstance(budget, int) or budget < 1:
         raise CbirError(f"The budget is a whole number of settings to try, not {budget!r}.")
-    pictures = Pictures(photos)
-    labelled = from_folders(pictures, photos.root if examples is None else examples)
-    classes, layout = len(labelled.classes), pictures.layout
+    catalog, folder = photos.index.searchable(), photos.root if examples is None else examples
+    remedy = f"Put each class's pictures in its own sub-folder of {folder}."
+    labelled = gather(catalog, in_folders(photos.index, catalog, folder), (), remedy)
+    classes, layout = len(labelled.classes), catalog.layout()
     order = stratified_order(labelled.codes, np.random.default_rng(0))
     train, test = np.split(order, [max(min(len(order) // 2, _MOST_TUNED_ON), 2 * classes)])
     test = test[:_MOST_HELD_OUT]
@@ -95,8 +96,8 @@ def tune(
         return definite_gram(settings.kernel, settings.embed(vectors, layout))
 
     def is_right(settings: Settings) -> np.ndarray:
-        taught = TrainingSet(settings.embed(vectors, layout), codes, np.ones(len(codes)), classes)
-        solver = Dense(settings.kernel, settings.C, taught)
+        training = TrainingSet(settings.embed(vectors, layout), codes, np.ones(len(codes)), classes)
+        solver = Dense(settings.kernel, settings.C, training)
         outputs = solver.outputs(settings.embed(labelled.vectors[test], layout))
         return outputs.argmax(1) == labelled.codes[test]
 

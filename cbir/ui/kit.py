@@ -1,7 +1,7 @@
 """What a view is made from.
 
-A view is a function of no arguments in a module of `cbir.ui.views`, and one line of `VIEWS` in
-`page.py`. A `CbirError` that it raises is shown as a message.
+A view is a function of no arguments in `VIEWS` of `page.py`. A `CbirError` that it raises is shown
+as a message.
 
 With Streamlit's widgets, take the collection from `collection()`. Labels, captions, errors and
 toasts render Markdown, so pass every name, label and message of the user's through `plain`.
@@ -13,7 +13,7 @@ For grids of pictures, call `screen("name", data)` and write `static/js/name.js`
 `duplicates.js` is a short example. `dom.js` builds elements and never parses text, `api.js` calls
 routes for the current collection, `grid.js` makes tiles, `viewer.js` is the large view, and
 `address.js` has `searchFrom(picture)`. A refused request is shown as a message. Every file in
-`static/css` applies; the tiles are in `tiles.css`. Routes for one view go on `routes.router`.
+`static/css` applies; the tiles are in `tiles.css`. Routes go in `cbir.server.routes`.
 """
 
 import re

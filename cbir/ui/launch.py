@@ -21,7 +21,7 @@ from cbir.limits import MAX_UPLOAD_BYTES
 from cbir.server import api, workspace
 from cbir.server.guards import Access, Guards
 from cbir.server.workspace import Workspace
-from cbir.ui import map_routes, routes, tag_routes, theme
+from cbir.ui import theme
 
 PAGE = Path(__file__).with_name("page.py")
 USUAL_PORT = 8501
@@ -115,9 +115,7 @@ def for_streamlit_run() -> dict[str, Any]:
 
 def _parts(space: Workspace, access: Access, announce: Callable[[], None]) -> dict[str, Any]:
     workspace.install(space)
-    application = api.create(space)
-    for module in (routes, tag_routes, map_routes):
-        application.include_router(module.router, include_in_schema=False)
+    application = api.create(space, Path(__file__).with_name("static") / "js")
 
     @asynccontextmanager
     async def lifespan(_: st.App) -> AsyncIterator[None]:

@@ -1,20 +1,25 @@
 """The page's entry script: the navigation, and the view that the address names."""
 
+from collections.abc import Callable
+from functools import partial
+
 import streamlit as st
 
 from cbir.errors import CbirError
-from cbir.ui import kit
-from cbir.ui.views import evaluate, screens, tagging
+from cbir.search.options import METHODS
+from cbir.search.space import choices
+from cbir.svm.classifiers import CLASSIFIERS
+from cbir.ui import evaluate, kit
 
 # The path, the title and the function of each view. See `cbir.ui.kit` for how to write one.
-VIEWS = [
-    ("search", "Search", screens.search),
-    ("saved", "Saved", screens.saved),
-    ("tag", "Tag", tagging.tag),
-    ("map", "Map", tagging.collection_map),
-    ("duplicates", "Duplicates", screens.duplicates),
+VIEWS: list[tuple[str, str, Callable[[], None]]] = [
+    ("search", "Search", partial(kit.screen, "home", choices() | {"methods": METHODS})),
+    ("saved", "Saved", partial(kit.screen, "saved")),
+    ("tag", "Tag", partial(kit.screen, "tag", {"classifiers": list(CLASSIFIERS)})),
+    ("map", "Map", partial(kit.screen, "map")),
+    ("duplicates", "Duplicates", partial(kit.screen, "duplicates")),
     ("evaluate", "Evaluate", evaluate.show),
-    ("library", "Library", screens.library),
+    ("library", "Library", partial(kit.screen, "library")),
 ]
 
 st.set_page_config(layout="wide", page_icon=kit.STATIC / "icon.svg")

@@ -227,11 +227,11 @@ def test_a_shared_page_offers_nothing_beyond_its_collection(new_tab, small, tmp_
         expect(tab.dialog.locator("[name=format] option")).to_have_count(4)
         target = {"folder": str(tmp_path / "out"), "format": "copy"}
         refused = [
-            tab.client.get("/ui/folders", params={"folder": str(tmp_path)}),
-            tab.client.get("/ui/known"),
-            tab.client.post(f"/ui/{tab.search}/export", json=target),
-            tab.client.post(f"/ui/pictures/{tab.shown_ids()[0]}/reveal"),
-            tab.client.delete("/ui/models/dinov2"),
+            tab.client.get("/api/folders", params={"folder": str(tmp_path)}),
+            tab.client.get("/api/folders/indexed"),
+            tab.client.post(f"/api/{tab.search}/export", json=target),
+            tab.client.post(f"/api/pictures/{tab.shown_ids()[0]}/reveal"),
+            tab.client.delete("/api/models/dinov2"),
         ]
         assert [each.status_code for each in refused] == [403] * 5
-        assert tab.client.get("/ui/subfolders").json() == ["cat", "coffee", "rocket"]
+        assert tab.client.get("/api/subfolders").json() == ["cat", "coffee", "rocket"]

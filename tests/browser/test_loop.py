@@ -148,7 +148,7 @@ def test_options_filters_and_the_line(tab):
 
     for label, sign in (("Looser", 1), ("Stricter", -1), ("Stricter", -1)):
         before = tab.ask(f"{tab.search}/results")["matches"]
-        with tab.page.expect_response(re.compile("/ui/sizes")):
+        with tab.page.expect_response(re.compile("/results.*fold=true")):
             tab.press(label)
         expect(tab.button(label)).not_to_have_attribute("aria-busy", "true")
         assert sign * (tab.ask(f"{tab.search}/results")["matches"] - before) > 0

@@ -3,7 +3,7 @@ from playwright.sync_api import expect
 
 def test_the_map_is_coloured_by_tag_and_the_keys_start_a_search(tab_on, small):
     tab = tab_on(small)
-    tab.client.post("/ui/tags/source", json={}, params={"collection": tab.collection})
+    tab.client.post("/api/tags/source", json={}, params={"collection": tab.collection})
     page = tab.open("map").page
     legend = page.get_by_role("group", name="Legend")
     expect(legend.get_by_role("button")).to_have_text(["cat8", "coffee8", "rocket8"])
@@ -23,7 +23,7 @@ def test_a_click_after_zooming_starts_a_search_that_can_colour_the_map(tab_on, s
     tab = tab_on(small).open("map")
     page = tab.page
     expect(page.get_by_text("24 pictures")).to_be_visible()
-    points = tab.client.get("/ui/map", params={"collection": tab.collection}).json()
+    points = tab.client.get("/api/map", params={"collection": tab.collection}).json()
     corner = min(points, key=lambda each: each["x"])
     page.get_by_label("Thumbnails").uncheck()
     box, margin = page.locator("canvas").bounding_box(), 44

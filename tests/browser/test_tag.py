@@ -1,6 +1,4 @@
 import io
-import json
-import shutil
 import zipfile
 
 import pytest
@@ -8,7 +6,6 @@ from playwright.sync_api import expect
 
 from browser.tab import eventually
 from folders import CLASSES, photo, put
-from serving import serving
 
 ODD = "<img src=x> **cat**"
 
@@ -29,7 +26,7 @@ def learn(tab, folder):
 
 def ask(tab, route, **params):
     params |= {"collection": tab.collection}
-    return tab.client.get(f"/ui/tags/{route}", params=params).raise_for_status().json()
+    return tab.client.get(f"/api/tags/{route}", params=params).raise_for_status().json()
 
 
 def corrections(tab):
@@ -48,7 +45,7 @@ def test_fast_answers_are_all_kept_through_a_reload_and_can_be_taken_back(tab_on
     assert tab.shown_ids("To check") == [each["id"] for each in asked]
 
     # The server is not reached until after the reload.
-    page.route("**/ui/tags/corrections*", lambda route: route.abort())
+    page.route("**/api/tags/corrections*", lambda route: route.abort())
     tab.tiles("To check").first.locator(".answers button").first.click()
     for key in ("ArrowRight", "n", "3", "y", "z"):
         page.keyboard.press(key)
@@ -105,17 +102,3 @@ def test_saved_searches_are_labels_and_the_last_two_cannot_become_one(tab_on, sm
     expect(tab.page.get_by_role("alert")).to_contain_text("only one label")
     expect(tab.page.locator(".tile[data-given]")).to_have_count(0)
     assert corrections(tab) == {}
-
-
-def test_a_shared_page_stays_inside_its_collection(small, examples, tmp_path):
-    (small / "link").symlink_to(examples)
-    shutil.copytree(examples, small / ".private")
-    with serving(small, "--token") as server, server.client() as client:
-        for outside in (str(examples), "../sorted", "link", ".private"):
-            assert client.post("/ui/tags/source", json={"folder": outside}).status_code == 403
-        (small / "link").unlink()
-        client.post("/ui/tags/source", json={}).raise_for_status()
-        listed = client.get("/ui/tags/download", params={"format": "json"}).text
-        assert {"path": "cat/0.jpg", "label": "cat", "confidence": 1} in json.loads(listed)
-        target = {"folder": str(tmp_path / "out"), "format": "copy"}
-        assert client.post("/ui/tags/export", json=target).status_code == 403

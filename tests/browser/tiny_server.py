@@ -14,17 +14,16 @@ from models.conftest import tiny_catalogue
 
 
 def extract_here():
-    # The extractors read the catalogue as they are imported.
     from cbir.index import pipeline
-    from folders import InlineCrew
+    from folders import InlineBackend
 
-    class HeldCrew(InlineCrew):
+    class HeldBackend(InlineBackend):
         def submit(self, batch):
             while (places.home() / "hold").exists():
                 time.sleep(0.05)
             return super().submit(batch)
 
-    pipeline.LocalCrew = lambda size: HeldCrew()
+    pipeline.LocalBackend = lambda size: HeldBackend()
 
 
 if __name__ == "__main__":

@@ -66,7 +66,7 @@ class Page(HTMLParser):
         self.texts.append(data)
 
 
-def test_a_tiny_folder_with_odd_labels_stays_text(home, crew, tmp_path, capsys):
+def test_a_tiny_folder_with_odd_labels_stays_text(home, backend, tmp_path, capsys):
     names = ["=1+1 <img src=x>", "<script>\x1b[31m"]
     rows = [
         (put(tmp_path / "photos" / f"{kind}{number}.jpg", photo(kind, number)).name, name)

@@ -13,7 +13,7 @@ distributed = pytest.importorskip("distributed", reason="needs the cluster extra
 @pytest.fixture
 def cluster(monkeypatch):
     # Small enough that work is still to be done when something is killed.
-    monkeypatch.setattr("cbir.index.cluster.ClusterCrew.batch_files", 16)
+    monkeypatch.setattr("cbir.index.cluster.ClusterBackend.batch_files", 16)
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 50}
     with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as started:
         yield started

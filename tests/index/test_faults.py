@@ -147,7 +147,7 @@ def test_a_migration_is_all_or_nothing_and_keeps_the_marks(photos, folder):
     search.mark(folder / "cat/1.jpg")
     search.save("cats")
     photos.close()
-    step = ["ALTER TABLE marks ADD COLUMN note TEXT", "no such statement"]
+    step = ["ALTER TABLE labels ADD COLUMN note TEXT", "no such statement"]
     schema.MIGRATIONS.append(step)
     try:
         with pytest.raises(cbir.CbirError):

@@ -14,14 +14,14 @@ def save_cats(photos):
 
 
 @pytest.mark.parametrize("names_the_index", [False, True])
-def test_a_moved_library_is_picked_up_with_its_marks(photos, folder, crew, names_the_index):
+def test_a_moved_library_is_picked_up_with_its_marks(photos, folder, backend, names_the_index):
     save_cats(photos)
     place = folder.with_name("new drive")
     shutil.copytree(folder, place)
     shutil.rmtree(folder)
     moved = cbir.Collection(place, photos.index_dir if names_the_index else None)
     assert counts(moved.update()) == {"unchanged": 12}
-    assert not crew.extracted
+    assert not backend.extracted
     assert [hit.path for hit in moved.saved("cats").relevant] == [place / "cat/1.jpg"]
     assert [each.folder for each in known()] == [place]
 
@@ -71,7 +71,7 @@ def test_the_index_folder_is_created_with_its_parents(folder, tmp_path):
         cbir.Collection(folder, folder / "cat/0.jpg/index")
 
 
-def test_forgetting_removes_only_our_files(folder, tmp_path, crew):
+def test_forgetting_removes_only_our_files(folder, tmp_path, backend):
     note = put(tmp_path / "documents/note.txt", b"mine")
     photos = cbir.Collection(folder, note.parent)
     photos.update()

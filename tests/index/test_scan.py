@@ -56,7 +56,7 @@ def test_a_pipe_as_an_example_does_not_hang(photos, tmp_path):
         photos.search(tmp_path / "pipe.jpg")
 
 
-def test_an_index_inside_the_folder_is_ignored(folder, crew):
+def test_an_index_inside_the_folder_is_ignored(folder, backend):
     photos = cbir.Collection(folder, folder / "index")
     put(folder / "index/stray.jpg", photo("grass", 0))
     assert photos.update().added == 12

@@ -120,5 +120,5 @@ class Library(RuleBasedStateMachine):
         shutil.rmtree(self.scratch)
 
 
-def test_any_history_gives_the_index_of_a_fresh_start(crew):
+def test_any_history_gives_the_index_of_a_fresh_start(backend):
     run_state_machine_as_test(Library, settings=settings(max_examples=15, stateful_step_count=20))

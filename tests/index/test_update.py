@@ -1,12 +1,13 @@
 import os
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import cbir
-from cbir.index import extract
+from cbir.features import extractors
 from folders import counts, edited, names, photo, put, ranking, with_comment
 
 
@@ -15,7 +16,7 @@ def test_a_second_update_reads_nothing(photos, monkeypatch):
     assert counts(photos.update()) == {"unchanged": 12}
 
 
-def test_only_what_changed_is_redone(photos, folder, crew):
+def test_only_what_changed_is_redone(photos, folder, backend):
     put(folder / "new.jpg", photo("grass", 0))
     put(folder / "cat/0.jpg", photo("grass", 1))
     (folder / "cat/1.jpg").rename(folder / "renamed.jpg")
@@ -23,15 +24,15 @@ def test_only_what_changed_is_redone(photos, folder, crew):
     (folder / "cat/3.jpg").touch()
     report = photos.update()
     assert counts(report) == {"added": 1, "changed": 1, "moved": 1, "removed": 1, "unchanged": 9}
-    assert len(crew.extracted) == 2
+    assert len(backend.extracted) == 2
     assert photos.paths == sorted(folder.rglob("*.jpg"))
 
 
-def test_copies_are_each_listed_and_computed_once(photos, folder, crew):
+def test_copies_are_each_listed_and_computed_once(photos, folder, backend):
     for name in ("a/same.jpg", "b/same.jpg", "c.jpg"):
         put(folder / name, photo("grass", 0))
     assert photos.update().added == 3
-    assert len(crew.extracted) == 1
+    assert len(backend.extracted) == 1
     assert names(photos, photos.search(folder / "c.jpg").results(2)) == ["a/same.jpg", "b/same.jpg"]
 
 
@@ -54,15 +55,15 @@ def test_rows_do_not_depend_on_the_rest_of_the_collection(photos, sample):
         np.testing.assert_array_equal(photos.features(name)[5], sample.features(name)[twin])
 
 
-def test_a_bad_file_is_skipped_until_it_changes(photos, folder, crew):
+def test_a_bad_file_is_skipped_until_it_changes(photos, folder, backend):
     bad = put(folder / "bad.jpg", b"not a picture")
     [skipped] = photos.update().skipped
     assert skipped.path == bad
     assert "not a picture" in skipped.reason
     assert photos.update().skipped == photos.status().skipped == [skipped]
-    assert len(crew.extracted) == 1
+    assert len(backend.extracted) == 1
     photos.update(retry=True)
-    assert len(crew.extracted) == 2
+    assert len(backend.extracted) == 2
     put(bad, photo("grass", 0))
     report = photos.update()
     assert (report.added, report.skipped) == (1, [])
@@ -132,21 +133,20 @@ def test_a_search_goes_on_when_shown_and_marked_files_are_deleted(photos, folder
 
 
 def test_new_extractor_settings_recompute_features_and_keep_marks(
-    photos, folder, crew, monkeypatch
+    photos, folder, backend, monkeypatch
 ):
     search = photos.search([folder / "cat/0.jpg", photo("cat", 9)])
     search.mark(folder / "cat/1.jpg", folder / "rocket/0.jpg")
     search.save("cats")
-    newer = extract.Extractor("look", "newer", extract.EXTRACTORS["look"].fields)
-    monkeypatch.setitem(extract.EXTRACTORS, "look", newer)
-    for name in newer.fields:
-        monkeypatch.setitem(extract.EXTRACTOR_OF, name, newer)
+    newer = replace(extractors.LOOK, version="newer")
+    for module in ("features.extractors", "index.cache", "index.update"):
+        monkeypatch.setattr(f"cbir.{module}.LOOK", newer)
     upgraded = cbir.Collection(folder)
     assert not upgraded.is_indexed
     with pytest.raises(cbir.CbirError, match="update"):
         upgraded.features("color")
     assert counts(upgraded.update()) == {"unchanged": 12}
-    assert [job.extractors for job in crew.extracted] == [("look",)] * 12
+    assert [job.extractors for job in backend.extracted] == [(newer,)] * 12
     assert upgraded.saved("cats").results(99) == search.results(99)
     assert names(photos, upgraded.saved("cats").relevant) == ["cat/1.jpg"]
 
@@ -227,7 +227,7 @@ def test_excludes_are_remembered(photos, folder):
     assert photos.update(exclude=[]).added == 6
 
 
-def test_progress_counts_every_file_and_can_stop_the_update(folder, home, crew):
+def test_progress_counts_every_file_and_can_stop_the_update(folder, home, backend):
     photos, seen = cbir.Collection(folder), []
 
     def stop(stage, done, total):

@@ -1,8 +1,11 @@
 import csv
 import json
 import os
+import struct
+import subprocess
 import sys
 import zipfile
+import zlib
 from xml.etree import ElementTree
 
 import numpy as np
@@ -119,3 +122,81 @@ def test_an_unplugged_drive_leaves_no_empty_export(search, folder, tmp_path):
     with pytest.raises(cbir.CbirError, match="plug that in"):
         search.export(tmp_path / "a.zip")
     assert not (tmp_path / "a.zip").exists()
+
+
+@pytest.mark.parametrize("is_indexed", [False, True])
+def test_a_linked_drive_is_part_of_the_library(search, photos, folder, tmp_path, is_indexed):
+    drive = put(tmp_path / "drive/a.jpg", photo("grass", 0)).parent
+    (folder / "link").symlink_to(drive)
+    if is_indexed:
+        photos.update()
+        assert photos.search(drive / "a.jpg").examples[0].hit.path == folder / "link/a.jpg"
+    for target in (drive, drive / "new/out", folder / "link/out"):
+        with pytest.raises(cbir.CbirError, match="inside the photo folder"):
+            search.export(target)
+    assert os.listdir(drive) == ["a.jpg"]
+
+
+KILLED_EXPORT = """
+import os, shutil, sys, zipfile, cbir
+
+def die(*given):
+    os._exit(9)
+
+def copy_half(source, target, length):
+    target.write(source.read(500))
+    target.flush()
+    die()
+
+shutil.copyfileobj, zipfile.ZipFile._write_end_record = copy_half, die
+cbir.Collection(sys.argv[1]).saved(sys.argv[2]).export(sys.argv[3])
+"""
+
+
+@pytest.mark.parametrize("name", ["copies", "a.zip"])
+def test_a_killed_export_leaves_no_broken_file_and_can_be_run_again(search, folder, tmp_path, name):
+    target = tmp_path / "out" / name
+    killed = subprocess.run([sys.executable, "-c", KILLED_EXPORT, folder, KEYWORD, target])
+    assert killed.returncode == 9
+    assert [x.suffix for x in target.parent.rglob("*") if x.is_file()] == [".part"]
+    search.export(target)
+    files = (zipfile.Path(target) if name == "a.zip" else target).iterdir()
+    assert sorted(x.read_bytes() for x in files) == sorted(
+        hit.path.read_bytes() for hit in search.matches()
+    )
+    assert not list(target.parent.rglob("*.part"))
+
+
+def test_a_picture_of_two_searches_gets_both_keywords(search, photos, folder, tmp_path):
+    search.export(tmp_path / "out", xmp=True)
+    beside = tmp_path / "out/0.jpg.xmp"
+    rating = b'<rdf:Description xmlns:xmp="http://ns.adobe.com/xap/1.0/" xmp:Rating="4" '
+    beside.write_bytes(beside.read_bytes().replace(b"<rdf:Description ", rating))
+    search.save("pets")
+    for _ in range(2):
+        assert search.export(tmp_path / "out", xmp=True) == []
+    packet = ElementTree.parse(beside)
+    assert [item.text for item in packet.findall(".//{*}subject/{*}Bag/{*}li")] == [KEYWORD, "pets"]
+    assert "4" in packet.find(".//{*}Description").attrib.values()
+    beside.write_bytes(b"not XML")
+    assert [each.path for each in search.export(tmp_path / "out", xmp=True)] == [beside]
+    assert beside.read_bytes() == b"not XML"
+
+
+@pytest.mark.parametrize("is_streamed", [False, True])
+def test_a_zip_can_be_read_from_its_start_alone(search, tmp_path, is_streamed):
+    """As Java's ZipInputStream reads: a stored member needs its size in its own header."""
+    search.export(tmp_path / "a.zip", xmp=True)
+    streamed = b"".join(search.exportable().stream("zip", xmp=True))
+    data, members = streamed if is_streamed else (tmp_path / "a.zip").read_bytes(), []
+    while data.startswith(b"PK\x03\x04"):
+        flags, method, size, name, extra = struct.unpack("<6xHH8xI4xHH", data[:30])
+        data = data[30 + name + extra :]
+        if method == zipfile.ZIP_STORED:
+            assert not flags & 8
+            member, data = data[:size], data[size:]
+        else:
+            inflater = zlib.decompressobj(-15)
+            member, data = inflater.decompress(data), inflater.unused_data[16:]
+        members.append(member)
+    assert members[::2] == [hit.path.read_bytes() for hit in search.matches()]

@@ -3,7 +3,7 @@ from datetime import date
 import pytest
 
 import cbir
-from cbir.engine.filters import TYPES
+from cbir.search.filters import TYPES
 from folders import edited, names, photo, put
 from images.makers import GOOD, exif, write_all
 

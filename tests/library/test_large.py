@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import cbir
-from cbir.engine import spaces
 from cbir.index import cache
+from cbir.search import space as spaces
 from folders import names, photo, put
 
 

@@ -75,7 +75,8 @@ def test_a_search_file_teaches_another_collection(cats, photos, tmp_path):
     other.update()
     other.searches.from_file(data)
     search = other.saved("cats")
-    assert names(other, search.relevant + search.irrelevant) == ["cat/1.jpg", "coffee/0.jpg"]
+    right, away, wrong = names(other, search.relevant + search.irrelevant)
+    assert (right, away[:22], wrong) == ("cat/1.jpg", "not in this collection", "coffee/0.jpg")
     assert other.searches.saved()[0].irrelevant == 2
     assert all(name.startswith("cat/") for name in names(other, search.results(3)))
 
@@ -143,7 +144,7 @@ def test_imported_marks_attach_to_retagged_and_later_pictures(cats, photos, tmp_
     search = other.searches.from_file(photos.searches.to_file("cats"))
     put(other.root / "b.jpg", photo("rocket", 0))
     other.update()
-    assert names(other, search.relevant + search.irrelevant) == ["a.jpg", "b.jpg"]
+    assert names(other, search.relevant + search.irrelevant)[:2] == ["a.jpg", "b.jpg"]
 
 
 def test_a_filter_follows_its_folder(photos, folder):
@@ -156,10 +157,10 @@ def test_a_filter_follows_its_folder(photos, folder):
 
 
 def test_marks_stay_in_reach_when_a_search_cannot_run(cats, photos, monkeypatch):
-    def no_model(catalog, query):
+    def no_model(catalog, names):
         raise cbir.CbirError("the model was dropped")
 
-    monkeypatch.setattr("cbir.engine.spaces.space_for", no_model)
+    monkeypatch.setattr("cbir.index.catalog.Catalog.layout", no_model)
     search = photos.saved("cats")
     assert (len(search.relevant), len(search.examples)) == (1, 2)
     with pytest.raises(cbir.CbirError, match="dropped"):

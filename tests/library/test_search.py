@@ -10,15 +10,16 @@ from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
 import cbir
-from cbir.engine.query import RANKERS
-from cbir.feedback.learners import LEARNERS
-from cbir.feedback.selectors import SELECTORS
-from cbir.ranking import emd
+from cbir.learn import emd
+from cbir.learn.learners import LEARNERS
+from cbir.learn.rankers import RANKERS
+from cbir.learn.selectors import SELECTORS
+from cbir.svm import CLASSIFIERS
 from folders import edited, names, photo, put
 
 METHODS = [
     *({"ranker": name} for name in RANKERS),
-    *({"learner": name} for name in [*LEARNERS, "none"]),
+    *({"learner": name} for name in LEARNERS | CLASSIFIERS),
     *({"selector": name} for name in SELECTORS),
     *({"features": name} for name in ("color", "texture", "classic", "subimages")),
     {"method": "classic"},
@@ -228,7 +229,7 @@ def test_a_crop_finds_the_picture_that_holds_it(photos, folder):
 
 
 @pytest.mark.parametrize("count", [1, 2])
-def test_the_smallest_collections_work(tmp_path, home, crew, count):
+def test_the_smallest_collections_work(tmp_path, home, backend, count):
     for number in range(count):
         put(tmp_path / f"few/{number}.jpg", photo("cat", number))
     photos = cbir.Collection(tmp_path / "few")
@@ -297,7 +298,7 @@ def test_searching_before_indexing_says_what_to_do(folder, home):
         cbir.Collection(folder).search(folder / "cat/0.jpg")
 
 
-def test_flat_colours_rank_by_colour(tmp_path, home, crew):
+def test_flat_colours_rank_by_colour(tmp_path, home, backend):
     colours = {"blue": "#0000ff #1428dc #283cc8", "red": "#ff0000 #dc1e1e #c83228"}
     (tmp_path / "flat").mkdir()
     for name, codes in (colours | {"white": "#ffffff", "black": "#000000"}).items():

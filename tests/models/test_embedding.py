@@ -9,7 +9,7 @@ from PIL import Image
 from skimage import data
 
 from cbir.errors import CbirError
-from cbir.features.models import embed, embed_images, embed_text
+from cbir.features.models import MODELS, embed, embed_images, embed_text
 from models import tiny
 
 pytestmark = pytest.mark.usefixtures("built_home")
@@ -37,7 +37,7 @@ def pictures():
 
 @both_models
 def test_pictures_match_the_reference(name, pictures):
-    rows = embed_images(name, pictures)
+    rows = embed_images(MODELS[name], pictures)
     assert (rows.dtype, rows.shape) == (np.float32, (3, tiny.WIDTH))
     for row, picture in zip(rows, pictures, strict=True):
         pixels = published_pixels(name, picture)
@@ -47,9 +47,9 @@ def test_pictures_match_the_reference(name, pictures):
 
 @both_models
 def test_a_row_depends_on_neither_its_batch_nor_the_threads(name, pictures):
-    alone = np.vstack([embed_images(name, [picture]) for picture in pictures])
-    assert np.array_equal(embed_images(name, pictures[::-1])[::-1], alone)
-    assert np.array_equal(embed_images(name, pictures, threads=2), alone)
+    alone = np.vstack([embed_images(MODELS[name], [picture]) for picture in pictures])
+    assert np.array_equal(embed_images(MODELS[name], pictures[::-1])[::-1], alone)
+    assert np.array_equal(embed_images(MODELS[name], pictures, threads=2), alone)
 
 
 @both_models
@@ -58,12 +58,12 @@ def test_a_row_depends_on_neither_its_batch_nor_the_threads(name, pictures):
 @example(1, 1, 0)
 @example(60_000, 1, 255)
 def test_any_shape_gives_a_unit_row(name, width, height, grey):
-    row = embed_images(name, [Image.new("RGB", (width, height), (grey,) * 3)])
+    row = embed_images(MODELS[name], [Image.new("RGB", (width, height), (grey,) * 3)])
     assert np.linalg.norm(row) == pytest.approx(1, abs=1e-5)
 
 
 def test_no_pictures_give_no_rows():
-    assert embed_images("dinov2", []).shape == (0, tiny.WIDTH)
+    assert embed_images(MODELS["dinov2"], []).shape == (0, tiny.WIDTH)
 
 
 @pytest.mark.parametrize(

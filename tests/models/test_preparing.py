@@ -86,7 +86,7 @@ def test_a_download_is_pinned_anonymous_and_happens_once(hub):
 
 def test_only_prepare_downloads(hub):
     with pytest.raises(CbirError, match="--model dinov2"):
-        embed_images("dinov2", PICTURES)
+        embed_images(MODELS["dinov2"], PICTURES)
     assert hub.requests == []
 
 
@@ -137,7 +137,7 @@ def test_damage_is_found_and_repaired(published):
     assert graph.read_bytes() == whole
 
     flip_a_byte(graph)
-    embed_images("dinov2", PICTURES)
+    embed_images(MODELS["dinov2"], PICTURES)
     assert graph.read_bytes() == whole
 
     graph.touch()
@@ -152,7 +152,7 @@ def test_damage_that_cannot_be_repaired_is_not_called_ready(published, tmp_path)
     shutil.rmtree(weights)
     flip_a_byte(built("dinov2", "image.onnx"))
     with pytest.raises(CbirError, match="damaged"):
-        embed_images("dinov2", PICTURES)
+        embed_images(MODELS["dinov2"], PICTURES)
     assert not is_ready("dinov2")
 
 
@@ -162,7 +162,7 @@ def test_pictures_need_neither_the_text_tower_nor_the_weights(published, tmp_pat
     shutil.rmtree(weights)
     for file in ("text.onnx", "words.npy", "tokenizer.json"):
         built("siglip2", file).unlink()
-    assert np.linalg.norm(embed_images("siglip2", PICTURES)) == pytest.approx(1)
+    assert np.linalg.norm(embed_images(MODELS["siglip2"], PICTURES)) == pytest.approx(1)
 
 
 def test_two_callers_at_once_build_once(published):

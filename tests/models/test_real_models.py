@@ -45,7 +45,7 @@ def share_in(folder, hits):
 @pytest.mark.usefixtures("photos")
 @pytest.mark.parametrize("name", MODELS)
 def test_a_picture_matches_transformers(name):
-    row = embed_images(name, [Image.fromarray(data.astronaut())])[0]
+    row = embed_images(MODELS[name], [Image.fromarray(data.astronaut())])[0]
     np.testing.assert_allclose(row[:12], ASTRONAUT[name], atol=0.2 / np.sqrt(len(row)))
 
 

@@ -15,7 +15,7 @@ EXPECTED = json.loads((RELEASE / "expected.json").read_text())
 
 
 @pytest.fixture
-def photos(tmp_path, crew):
+def photos(tmp_path, backend):
     root = fill(tmp_path / "photos", 8)
     put(root / "cat/8.jpg", photo("cat", 8))
     packed = (RELEASE / "index.sqlite.gz").read_bytes()
@@ -36,10 +36,10 @@ def assert_ranks_as(photos, search, expected):
     assert len(set(names(photos, search.matches())) ^ set(expected["matches"])) <= 1
 
 
-def test_nothing_is_computed_again(photos, crew):
+def test_nothing_is_computed_again(photos, backend):
     assert (photos.count(), photos.status().exclude) == (25, ["*.tmp"])
     assert photos.update().unchanged == 25
-    assert crew.extracted == []
+    assert backend.extracted == []
     assert names(photos, [photos.find(EXPECTED["retagged"])]) == ["cat/5.jpg"]
 
 

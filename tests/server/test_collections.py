@@ -21,15 +21,15 @@ def test_two_folders_do_not_disturb_each_other(client, serve, photos, tmp_path):
     assert serve(photos, is_shared=True).get(f"/api/status?collection={other}").status_code == 404
 
 
-def test_an_update_reports_progress_and_stops(client, folder, crew, monkeypatch):
-    reached, go_on, submit = threading.Event(), threading.Event(), crew.submit
+def test_an_update_reports_progress_and_stops(client, folder, backend, monkeypatch):
+    reached, go_on, submit = threading.Event(), threading.Event(), backend.submit
 
     def held_up(batch):
         reached.set()
         go_on.wait()
         return submit(batch)
 
-    monkeypatch.setattr(crew, "submit", held_up)
+    monkeypatch.setattr(backend, "submit", held_up)
     fill(folder / "more", 8)
     number = client.ask("POST", "update")["number"]
     reached.wait()
@@ -131,7 +131,7 @@ def test_warming_up_runs_the_text_tower_if_there_is_one(client, monkeypatch, has
 
     monkeypatch.setattr("cbir.features.models.embed_text", embed_text)
     if has_words:
-        monkeypatch.setattr("cbir.engine.spaces.text_model", lambda catalog: "siglip2")
+        monkeypatch.setattr("cbir.search.space.SearchSpace._text_model", "siglip2")
     workspace = client.app.state.workspace
     workspace.warm_up()
     workspace.close()

@@ -109,7 +109,7 @@ def test_copies_given_two_marks_settle_on_one(client, photos, folder):
 
 def test_marking_ranks_nothing(client, monkeypatch):
     ids, search = client.ids(), client.search()
-    monkeypatch.setattr("cbir.engine.round.LEARNERS", {})
+    monkeypatch.setattr("cbir.search.ranking.Ranking.model", None)
     marks = client.ask("POST", f"{search}/marks", {"relevant": [ids["cat/1.jpg"]]})
     assert marks["relevant"] == [ids["cat/1.jpg"]]
 

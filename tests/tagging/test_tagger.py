@@ -174,7 +174,7 @@ def test_teaching_equals_training_on_everything(kind):
     solver = kind(
         svm.Linear(), 10, solvers.TrainingSet(points[:20], codes[:20] % 2, np.ones(20), 3)
     )
-    solver.teach(solvers.TrainingSet(points, codes, np.ones(30), 3))
+    solver.update(solvers.TrainingSet(points, codes, np.ones(30), 3))
     ridge = Ridge(alpha=0.1, fit_intercept=kind is solvers.FixedSize)
     expected = ridge.fit(points, 2 * np.eye(3)[codes]).predict(points) - 1
     np.testing.assert_allclose(solver.outputs(points), expected, atol=1e-4)
@@ -220,7 +220,7 @@ def test_exports(photos, examples, tmp_path):
         (lambda photos, folder: Tagger(photos, folder / "nowhere"), "There is no folder"),
         (lambda photos, folder: Tagger(photos, folder / "red"), "at least two classes"),
         (lambda photos, folder: Tagger(photos, searches=["a", "b"]), "no saved search"),
-        (lambda photos, folder: Tagger(photos, folder, classifier="tree"), "Choose from lssvm"),
+        (lambda photos, folder: Tagger(photos, folder, classifier="tree"), "Choose from: lssvm"),
         (lambda photos, folder: Tagger(photos, folder, classifier=SVC), r"such as SVC\(\)"),
         (lambda p, f: Tagger(p, f, classifier=SVC(decision_function_shape="ovo")), '="ovr"'),
         (lambda p, f: Tagger(p, f, classifier=SVC(C=-1)).tags(), "could not be trained"),

@@ -25,6 +25,7 @@ class PublishedFile:
 class Model:
     name: str
     title: str
+    architecture: str  # which graph and which preprocessing its weights go with
     dimensions: int
     has_text: bool
     images_per_core_second: float
@@ -52,6 +53,7 @@ MODELS = {
     "dinov2": Model(
         name="dinov2",
         title="Search by subject",
+        architecture="dinov2",
         dimensions=384,
         has_text=False,
         images_per_core_second=30,
@@ -69,6 +71,7 @@ MODELS = {
     "siglip2": Model(
         name="siglip2",
         title="Search by subject and by words",
+        architecture="siglip2",
         dimensions=768,
         has_text=True,
         images_per_core_second=12,

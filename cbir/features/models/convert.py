@@ -35,7 +35,7 @@ def report(stage: str, done: int, total: int) -> None:
 
 def write_file(model: Model, published: dict[str, Path], target: Path) -> None:
     checkpoint = towers.Checkpoint(published[WEIGHTS])
-    graphs = {IMAGE_GRAPH: towers.IMAGE_TOWERS[model.name], TEXT_GRAPH: towers.siglip_text}
+    graphs = {IMAGE_GRAPH: towers.IMAGE_TOWERS[model.architecture], TEXT_GRAPH: towers.siglip_text}
     if target.name in graphs:
         target.write_bytes(graphs[target.name](checkpoint).SerializeToString())
     elif target.name == WORD_VECTORS:

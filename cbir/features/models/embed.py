@@ -29,12 +29,12 @@ _SHORT_SIDE_BEFORE_CROP = 256
 _MOST_CHARACTERS = 4096  # far more than 64 tokens hold; it bounds the tokenizer's work
 
 
-def embed_images(name: str, images: Sequence[Image.Image], threads: int = 1) -> np.ndarray:
+def embed_images(model: Model, images: Sequence[Image.Image], threads: int = 1) -> np.ndarray:
     """Unit float32 rows, (n, dimensions), for upright RGB pictures. Rows are independent."""
-    model = find_model(name)
+    square = SQUARES[model.architecture]
     rows = np.empty((len(images), model.dimensions), np.float32)
     for row, image in zip(rows, images, strict=True):
-        row[:] = _run(_session(model, IMAGE_GRAPH, threads), np.asarray(SQUARES[name](image)))
+        row[:] = _run(_session(model, IMAGE_GRAPH, threads), np.asarray(square(image)))
     return rows
 
 

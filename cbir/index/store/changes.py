@@ -60,7 +60,7 @@ def pending(sql: Connection, total: int) -> Iterator[Entry]:
 
 def link(sql: Connection, entry: Entry, content: int) -> Change:
     """Record that a file holds a content."""
-    before = one(sql, "SELECT content FROM files WHERE path = ?", entry.path)
+    before = files.content_at(sql, entry.path)
     files.put(sql, entry, content)
     sql.execute("DELETE FROM skipped WHERE path = ?", (entry.path,))
     if before is not None:

@@ -1,9 +1,9 @@
-"""Pictures by content, with their features and thumbnails."""
+"""Contents, with their features and thumbnails, and the picture that each shows."""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
 
-from cbir.index.records import Content
+from cbir.index.records import Content, PictureKey
 from cbir.index.store.database import Connection, one
 
 
@@ -12,23 +12,17 @@ def put(sql: Connection, content: Content, *, refresh: bool = False) -> int:
     facts = (content.pixel_hash, content.width, content.height, content.format, content.taken)
     number = find(sql, content.digest)
     if number is None:
-        number = sql.execute(
-            "INSERT INTO contents VALUES (NULL, ?, ?, ?, ?, ?, ?)", (content.digest, *facts)
-        ).lastrowid
+        row = (content.digest, *facts, key_for(sql, content.pixel_hash))
+        number = sql.execute("INSERT INTO contents VALUES (NULL,?,?,?,?,?,?,?)", row).lastrowid
         assert number is not None
-        sql.execute("INSERT INTO thumbnails VALUES (?, ?)", (number, content.thumbnail))
     elif refresh:
-        sql.execute(
-            "UPDATE OR IGNORE arrivals SET pixel_hash = ?"
-            " WHERE pixel_hash = (SELECT pixel_hash FROM contents WHERE id = ?)",
-            (content.pixel_hash, number),
-        )
         sql.execute(
             "UPDATE contents SET (pixel_hash, width, height, format, taken) = (?, ?, ?, ?, ?)"
             " WHERE id = ?",
             (*facts, number),
         )
-        sql.execute("REPLACE INTO thumbnails VALUES (?, ?)", (number, content.thumbnail))
+        sql.execute("DELETE FROM thumbnails WHERE content = ?", (number,))
+    sql.execute("INSERT OR IGNORE INTO thumbnails VALUES (?, ?)", (number, content.thumbnail))
     sql.executemany(
         "INSERT OR IGNORE INTO features VALUES (?, ?, ?)",
         [(number, *row) for row in content.features.items()],
@@ -52,24 +46,28 @@ def find(sql: Connection, digest: bytes) -> int | None:
     return one(sql, "SELECT id FROM contents WHERE digest = ?", digest)
 
 
-def same_picture(sql: Connection, digest: bytes, pixel_hash: bytes) -> list[int]:
-    """The contents with these bytes or, failing that, these pixels."""
-    rows = sql.execute(
-        "SELECT id FROM contents WHERE digest = ?1 OR pixel_hash = ?2"
-        " ORDER BY digest != ?1, digest",
-        (digest, pixel_hash),
-    )
+def key_of(sql: Connection, number: int) -> PictureKey | None:
+    return one(sql, "SELECT picture FROM contents WHERE id = ?", number)
+
+
+def key_for(sql: Connection, pixel_hash: bytes) -> PictureKey:
+    """A picture's key is the hash of the first pixels that showed it."""
+    known = one(sql, "SELECT picture FROM contents WHERE pixel_hash = ?", pixel_hash)
+    return PictureKey(known or pixel_hash)
+
+
+def showing(sql: Connection, key: PictureKey | None) -> list[int]:
+    rows = sql.execute("SELECT id FROM contents WHERE picture = ? ORDER BY digest", (key,))
     return [number for (number,) in rows]
 
 
-def successors(sql: Connection, number: int) -> list[int]:
-    """The contents with the pixels of one that no file holds any more."""
-    rows = sql.execute(
-        "SELECT id FROM contents WHERE pixel_hash IN (SELECT pixel_hash FROM contents WHERE id = ?1"
-        " UNION SELECT pixel_hash FROM retagged WHERE content = ?1)",
-        (number,),
+def inherit_key(sql: Connection, number: int, former: int) -> None:
+    """Record that a content is an edit of a former one, unless it is a known picture itself."""
+    sql.execute(
+        "UPDATE contents SET picture = ? WHERE picture = ?"
+        " AND picture NOT IN (SELECT picture FROM arrivals)",
+        (key_of(sql, former), key_of(sql, number)),
     )
-    return [each for (each,) in rows]
 
 
 def newest(sql: Connection) -> int:
@@ -77,10 +75,10 @@ def newest(sql: Connection) -> int:
 
 
 def note_arrival(sql: Connection, number: int) -> None:
-    """A picture arrives once, however often it is then moved, copied or tagged."""
+    """A picture arrives once, however often it is then moved, copied, tagged or saved again."""
     sql.execute(
-        "INSERT INTO arrivals (pixel_hash) SELECT pixel_hash FROM contents WHERE id = ?"
-        " AND pixel_hash NOT IN (SELECT pixel_hash FROM arrivals)",
+        "INSERT INTO arrivals (picture) SELECT picture FROM contents WHERE id = ?"
+        " AND picture NOT IN (SELECT picture FROM arrivals)",
         (number,),
     )
 
@@ -89,9 +87,10 @@ def last_arrival(sql: Connection) -> int:
     return one(sql, "SELECT max(number) FROM arrivals") or 0
 
 
-def arrived_after(sql: Connection, arrival: int) -> set[int]:
-    query = "SELECT id FROM arrivals JOIN contents USING (pixel_hash) WHERE number > ?"
-    return {number for (number,) in sql.execute(query, (arrival,))}
+def arrived_after(sql: Connection, arrival: int) -> dict[int, int]:
+    """For each later content, the number of its arrival."""
+    query = "SELECT id, number FROM arrivals JOIN contents USING (picture) WHERE number > ?"
+    return dict(sql.execute(query, (arrival,)))
 
 
 def thumbnail(sql: Connection, number: int) -> bytes | None:
@@ -144,12 +143,13 @@ def keep_only_features(sql: Connection, wanted: Iterable[str]) -> None:
 
 
 def delete_unused(sql: Connection) -> None:
-    """A content stays for as long as a file holds it or a mark names it."""
+    """Features and thumbnails stay for as long as a file or a label needs them.
+
+    The small row in `contents` always stays, so that an old id or old pixels lead to their picture.
+    """
     unused = sql.execute(
-        "DELETE FROM contents WHERE NOT EXISTS (SELECT 1 FROM files WHERE content = id)"
-        " AND NOT EXISTS (SELECT 1 FROM marks WHERE content = id) RETURNING id, pixel_hash"
-    )
-    sql.executemany(
-        "INSERT INTO retagged SELECT ?1, ?2 FROM contents WHERE pixel_hash = ?2 LIMIT 1",
-        unused.fetchall(),
-    )
+        "SELECT id FROM contents WHERE NOT EXISTS (SELECT 1 FROM files WHERE content = id)"
+        " AND NOT EXISTS (SELECT 1 FROM labels WHERE content = id)"
+    ).fetchall()
+    sql.executemany("DELETE FROM features WHERE content = ?", unused)
+    sql.executemany("DELETE FROM thumbnails WHERE content = ?", unused)

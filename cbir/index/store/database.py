@@ -109,7 +109,7 @@ class Database:
             with transaction(sql):
                 for migration in MIGRATIONS[self._version(sql) :]:
                     for statement in migration:
-                        sql.execute(statement)
+                        statement(sql) if callable(statement) else sql.execute(statement)
                 sql.execute(f"PRAGMA application_id = {APPLICATION_ID}")
                 sql.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
 

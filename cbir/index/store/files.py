@@ -28,6 +28,10 @@ def count_described(sql: Connection, fingerprint: str) -> int:
     return one(sql, query, fingerprint)
 
 
+def content_at(sql: Connection, path: bytes) -> int | None:
+    return one(sql, "SELECT content FROM files WHERE path = ?", path)
+
+
 def stamp(sql: Connection, path: bytes) -> str | None:
     return one(sql, "SELECT stamp FROM files WHERE path = ?", path)
 

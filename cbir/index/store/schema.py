@@ -1,10 +1,15 @@
 """The file format. docs/index.md describes it."""
 
+from collections.abc import Callable
+from sqlite3 import Connection
+
+from cbir.index.store import upgrade
+
 APPLICATION_ID = int.from_bytes(b"cbir")
 
 # MIGRATIONS[n] takes a file from version n to n + 1, and a new file runs them all. Never edit a
 # released one: add the next.
-MIGRATIONS: list[list[str]] = [
+MIGRATIONS: list[list[str | Callable[[Connection], None]]] = [
     [
         "CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID",
         """CREATE TABLE contents (
@@ -52,5 +57,31 @@ MIGRATIONS: list[list[str]] = [
             role TEXT NOT NULL)""",
         "CREATE INDEX marks_by_search ON marks (search, step)",
         "CREATE INDEX marks_by_content ON marks (content)",
+    ],
+    [
+        "ALTER TABLE contents ADD COLUMN picture BLOB",
+        "UPDATE contents SET picture = pixel_hash",
+        "CREATE INDEX contents_by_picture ON contents (picture, digest)",
+        "ALTER TABLE arrivals RENAME COLUMN pixel_hash TO picture",
+        "INSERT INTO contents SELECT content, randomblob(16), pixel_hash, 0, 0, '', NULL,"
+        " pixel_hash FROM retagged",
+        """CREATE TABLE labels (
+            step INTEGER NOT NULL,
+            search TEXT REFERENCES searches ON DELETE CASCADE,
+            name TEXT,
+            content INTEGER NOT NULL REFERENCES contents,
+            path BLOB,
+            answer TEXT NOT NULL,
+            box TEXT,
+            among INTEGER NOT NULL,
+            CHECK ((search IS NULL) != (name IS NULL)))""",
+        "CREATE INDEX labels_by_search ON labels (search, step)",
+        "CREATE INDEX labels_by_name ON labels (name)",
+        "CREATE INDEX labels_by_content ON labels (content)",
+        upgrade.to_one_label_store,
+        "ALTER TABLE searches RENAME COLUMN query TO state",
+        "ALTER TABLE searches DROP COLUMN seen",
+        "DROP TABLE marks",
+        "DROP TABLE retagged",
     ],
 ]

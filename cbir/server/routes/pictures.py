@@ -1,8 +1,10 @@
 """Pictures, by id and never by path."""
 
 from fastapi import APIRouter, Request, Response
+from pydantic import Field
 
 from cbir.images import UnreadableImageError
+from cbir.index.hits import content_in
 from cbir.index.scan import stamp_of
 from cbir.server import files, outputs
 from cbir.server.inputs import DECODES, Photos, Space
@@ -11,14 +13,19 @@ from cbir.text import printable
 router = APIRouter(prefix="/pictures/{picture_id}", tags=["pictures"])
 
 
+class PictureDetails(outputs.PictureOut):
+    format: str
+    taken: str | None = Field(description="The camera's local time, in ISO 8601.")
+    large: str = Field(description="The address of a JPEG that fills a screen.")
+    absolute_path: str | None = Field(description="Null on a shared page.")
+
+
 @router.get("")
-def get_picture(workspace: Space, photos: Photos, picture_id: str) -> outputs.Details:
+def get_picture(workspace: Space, photos: Photos, picture_id: str) -> PictureDetails:
     hit = photos.find(picture_id)
     [details] = photos.details([hit])
-    return outputs.Details(
-        **dict(outputs.picture(photos, hit)),
-        width=details.width,
-        height=details.height,
+    return PictureDetails(
+        **outputs.pictures(photos, [hit])[0],
         format=details.format,
         taken=details.taken.isoformat() if details.taken else None,
         large=outputs.address(photos, f"pictures/{hit.id}/large"),
@@ -31,7 +38,9 @@ def get_thumbnail(request: Request, photos: Photos, picture_id: str) -> Response
     """From the index, so it is there when the file is not."""
     # An index never gives an id to a second picture, but the next default collection may.
     is_lasting = bool(request.query_params.get("collection"))
-    return files.jpeg(request, photos.thumbnail(id=picture_id), is_lasting=is_lasting)
+    return files.jpeg(
+        request, photos.index.thumbnail(content_in(picture_id)), is_lasting=is_lasting
+    )
 
 
 @router.get("/large", dependencies=DECODES, **files.JPEG)

@@ -1,100 +1,121 @@
 """What a search answers."""
 
-from dataclasses import replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
-from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, Field
 
-from cbir import export
-from cbir.engine.hits import Hit
 from cbir.errors import CbirError, NotFoundError
-from cbir.feedback.spotcheck import Estimate
-from cbir.server import files, inputs, outputs
-from cbir.server.inputs import KeptSearch, Limit, Offset, Order, Space
-from cbir.server.workspace import Kept
+from cbir.index.hits import Hit
+from cbir.learn.emd import Flow
+from cbir.learn.spotcheck import Estimate
+from cbir.server import exports, files, inputs, outputs
+from cbir.server.inputs import Limit, Offset, Opened, Space
 
 router = APIRouter(prefix="/searches/{search_id}", tags=["results"])
 
 Questions = Annotated[int, Query(ge=1, le=100)]
-# For each format, its file's suffix and media type.
-_DOWNLOADS = {
-    "csv": ("csv", "text/csv"),
-    "json": ("json", "application/json"),
-    "nul": ("txt", "application/octet-stream"),
-    "zip": ("zip", "application/zip"),
-}
+Sorting = Literal["score", "date"]
 
 
-@router.get("/results")
-def get_results(
-    kept: KeptSearch, offset: Offset = 0, limit: Limit = 60, fold: bool = False
-) -> outputs.Results:
+class Result(outputs.PictureOut):
+    match: bool
+    copies: list[outputs.PictureOut] = Field(description="The duplicates folded into it.")
+
+
+class ResultPage(BaseModel):
+    pictures: list[Result]
+    more: bool
+    matches: int = Field(description="How many matches there are, marked ones included.")
+    estimated: bool = Field(description="That number is from a sample, as there are thousands.")
+
+
+class Matches(outputs.Pictures):
+    total: int
+
+
+class PairedRegions(BaseModel):
+    """Two square grids of region numbers, each over its whole picture, and the paired regions."""
+
+    example: outputs.ExampleOut
+    example_regions: list[list[int]]
+    picture_regions: list[list[int]]
+    flows: list[Flow]
+    distance: float
+
+
+class ExportingResults(exports.Exporting):
+    k: Annotated[int, Field(ge=0)] | None = None
+    order: Sorting = "score"
+
+
+@router.get("/results", response_model=ResultPage)
+def get_results(opened: Opened, offset: Offset = 0, limit: Limit = 60, fold: bool = False) -> Any:
     """The unmarked pictures, best first. With `fold`, a group of duplicates counts as one."""
     end = offset + limit
-    with kept.lock:
-        groups = _groups(kept, end + 1, fold)
-        tally = kept.search.tally(sum(map(len, groups)))
+    with opened.search.lock:
+        groups = _groups(opened, end + 1, fold)
+        tally = opened.search.tally(sum(map(len, groups)))
+    shown = iter(
+        outputs.pictures(opened.photos, [x for group in groups[offset:end] for x in group])
+    )
     page = [
-        outputs.Result(
-            **dict(outputs.picture(kept.photos, first)),
-            match=first.content in tally.contents,
-            copies=outputs.pictures(kept.photos, copies),
-        )
+        next(shown)
+        | {"match": first.content in tally.contents, "copies": [next(shown) for _ in copies]}
         for first, *copies in groups[offset:end]
     ]
-    return outputs.Results(
-        pictures=page, more=len(groups) > end, matches=tally.total, estimated=tally.is_estimate
-    )
+    counts = {"matches": tally.total, "estimated": tally.is_estimate}
+    return {"pictures": page, "more": len(groups) > end, **counts}
 
 
-def _groups(kept: Kept, count: int, fold: bool) -> list[list[Hit]]:
+def _groups(opened: Opened, count: int, fold: bool) -> list[list[Hit]]:
     if not fold:
-        return [[hit] for hit in kept.search.results(count)]
+        return [[hit] for hit in opened.search.results(count)]
     # Some more than needed, so that the last groups have their copies too.
     asked = count + count // 4
     while True:
-        hits = kept.search.results(asked)
-        groups = kept.photos.fold(hits)
+        hits = opened.search.results(asked)
+        groups = opened.photos.fold(hits)
         if len(groups) >= count or len(hits) < asked:
             return groups
         asked *= 2
 
 
-@router.get("/suggest")
-def get_suggestions(kept: KeptSearch, limit: Questions = 10) -> outputs.Pictures:
+@router.get("/suggest", response_model=outputs.Pictures)
+def get_suggestions(opened: Opened, limit: Questions = 10) -> Any:
     """The unmarked pictures whose answers would teach it most."""
-    return outputs.Pictures(pictures=outputs.pictures(kept.photos, kept.search.suggest(limit)))
+    return {"pictures": outputs.pictures(opened.photos, opened.search.suggest(limit))}
 
 
-@router.get("/matches")
+@router.get("/matches", response_model=Matches)
 def get_matches(
-    kept: KeptSearch,
+    opened: Opened,
     offset: Offset = 0,
     limit: Limit = 60,
-    order: Order = "score",
-    new: Annotated[bool, Query(description="Only those that are new to a saved search.")] = False,
-) -> outputs.Matches:
+    order: Sorting = "score",
+    new: Annotated[bool, Query(description="Only those that a saved search never showed.")] = False,
+) -> Any:
     """Every picture believed relevant, the examples and the marked ones included."""
-    hits: list[Hit] = kept.search.matches(order)
+    hits: list[Hit] = opened.search.matches(order)
     if new:
-        fresh = {hit.content for hit in kept.search.new_matches()}
-        hits = [hit for hit in hits if hit.content in fresh]
-    page = outputs.pictures(kept.photos, hits[offset : offset + limit])
-    return outputs.Matches(pictures=page, total=len(hits))
+        fresh = set(opened.search.new_matches(peek=True))
+        hits = [hit for hit in hits if hit in fresh]
+        opened.search.note_shown(hits[offset : offset + limit])
+    page = outputs.pictures(opened.photos, hits[offset : offset + limit])
+    return {"pictures": page, "total": len(hits)}
 
 
-@router.post("/spot-check")
-def draw_spot_check(kept: KeptSearch, limit: Questions = 30) -> outputs.Pictures:
+@router.post("/spot-check", response_model=outputs.Pictures)
+def draw_spot_check(opened: Opened, limit: Questions = 30) -> Any:
     """Draw random questions about the matches as they are now."""
-    kept.spot_check = check = kept.search.spot_check(limit)
-    return outputs.Pictures(pictures=outputs.pictures(kept.photos, check.questions))
+    opened.spot_check = check = opened.search.spot_check(limit)
+    return {"pictures": outputs.pictures(opened.photos, check.questions)}
 
 
 @router.post("/spot-check/estimate")
-def estimate_spot_check(kept: KeptSearch, body: inputs.Answers) -> Estimate:
+def estimate_spot_check(opened: Opened, body: inputs.Answers) -> Estimate:
     """From answers to the last spot check: precision and number missed, with 90% intervals."""
-    if (check := kept.spot_check) is None:
+    if (check := opened.spot_check) is None:
         raise NotFoundError("This search has no spot check at hand. Draw one first.")
     asked = {hit.id: hit for hit in check.questions}
     if not asked.keys() >= {*body.relevant, *body.irrelevant}:
@@ -103,14 +124,11 @@ def estimate_spot_check(kept: KeptSearch, body: inputs.Answers) -> Estimate:
 
 
 @router.get("/explain/{picture_id}")
-def explain_match(kept: KeptSearch, picture_id: str) -> outputs.Explanation:
+def explain_match(opened: Opened, picture_id: str) -> PairedRegions:
     """The example nearest to a picture, and the regions that the EMD paired."""
-    example, found = kept.search.explain(kept.photos.find(picture_id))
-    return outputs.Explanation(
-        example=outputs.Example(
-            picture=outputs.picture(kept.photos, example.hit) if example.hit else None,
-            thumbnail=files.data_address(example.thumbnail),
-        ),
+    example, found = opened.search.explain(opened.photos.find(picture_id))
+    return PairedRegions(
+        example=outputs.example(opened.photos, example.hit, files.data_address(example.thumbnail)),
         example_regions=found.query_labels.tolist(),
         picture_regions=found.hit_labels.tolist(),
         flows=list(found.flows),
@@ -118,28 +136,23 @@ def explain_match(kept: KeptSearch, picture_id: str) -> outputs.Explanation:
     )
 
 
-@router.get("/download", **files.described(*(media for _, media in _DOWNLOADS.values())))
+@router.get("/download", **exports.DESCRIBED)
 def download(
     workspace: Space,
-    kept: KeptSearch,
-    format: Literal["csv", "json", "nul", "zip"] = "csv",
+    opened: Opened,
+    format: exports.Download = "csv",
     k: Annotated[int | None, Query(ge=0, description="The best k results instead.")] = None,
-    order: Order = "score",
+    order: Sorting = "score",
     xmp: Annotated[bool, Query(description="In a ZIP: sidecars with the search's name.")] = False,
 ) -> Response:
-    """The matches as a file. On a shared page, its paths are relative to the collection."""
-    search, name = kept.search, kept.search.name
-    if xmp and (format != "zip" or not name):
-        raise CbirError("XMP sidecars carry the search's name. Save it, and download a ZIP.")
-    if k is not None and order != "score":
-        raise CbirError("Only the matches can be sorted by date. Leave out k, or the order.")
-    hits: list[Hit] = search.matches(order) if k is None else search.results(k)
-    suffix, media_type = _DOWNLOADS[format]
-    headers = files.attachment(name or ("matches" if k is None else "results"), suffix)
-    if format == "zip":
-        chunks = export.zip_chunks(hits, name if xmp else None)
-        return StreamingResponse(chunks, headers=headers, media_type=media_type)
-    if workspace.is_shared:
-        hits = [replace(hit, path=hit.path.relative_to(kept.photos.root)) for hit in hits]
-    listed = export.LISTS[format](export.records_of(hits))
-    return Response(listed, headers=headers, media_type=media_type)
+    """The matches as a file."""
+    name = opened.search.name or ("matches" if k is None else "results")
+    return exports.download(workspace, opened.search.exportable(k, order), name, format, xmp)
+
+
+@router.post("/export")
+def export(workspace: Space, opened: Opened, body: ExportingResults) -> list[outputs.SkippedFile]:
+    """The answer lists the files that cannot be read."""
+    return exports.write(
+        workspace, opened.photos, opened.search.exportable(body.k, body.order), body
+    )

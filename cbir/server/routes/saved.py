@@ -1,50 +1,69 @@
 """Saved searches and drafts. They go by id, since a name can hold anything."""
 
+from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Depends, Form, Query, Response, UploadFile
+from pydantic import BaseModel, Field
 
-from cbir.errors import NotFoundError
-from cbir.saved import StoredSearch
+from cbir.search.saved import StoredSearch
 from cbir.server import decoding, files, inputs, outputs
-from cbir.server.inputs import KeptSearch, Limit, Photos, Space
+from cbir.server.inputs import Limit, Opened, Photos, Space
 
 router = APIRouter(tags=["saved searches"])
 
 
+class Naming(inputs.Body):
+    name: inputs.Name
+
+
+class Saving(Naming):
+    replace: bool = False
+
+
+class Card(BaseModel):
+    id: str
+    name: str | None
+    origin: str | None = Field(description="The name of the saved search that a draft is from.")
+    text: str | None
+    examples: int
+    relevant: int
+    irrelevant: int
+    used: datetime
+    thumbnail: str | None = Field(description="A data: address.")
+    new: int | None = Field(description="The matches that it has never shown, if known.")
+
+
 def _name(photos: Photos, saved_id: str) -> str:
-    for stored in photos.searches.saved():
-        if stored.id == saved_id and stored.name:
-            return stored.name
-    raise NotFoundError("There is no such saved search. It may have been deleted.")
+    return photos.searches.name_of(saved_id)
 
 
 SavedName = Annotated[str, Depends(_name)]
 
 
-def _shown(stored: StoredSearch, new: int | None) -> outputs.Stored:
+def _shown(stored: StoredSearch, new: int | None) -> Card:
     thumbnail = files.data_address(stored.thumbnail) if stored.thumbnail else None
-    return outputs.Stored.model_validate(vars(stored) | {"thumbnail": thumbnail, "new": new})
+    return Card.model_validate(vars(stored) | {"thumbnail": thumbnail, "new": new})
 
 
 @router.get("/searches")
-def list_drafts(photos: Photos, limit: Limit = 20) -> list[outputs.Stored]:
+def list_drafts(photos: Photos, limit: Limit = 20) -> list[Card]:
     """The searches that have marks, latest first."""
     return [_shown(each, None) for each in photos.searches.drafts(limit)]
 
 
 @router.post("/searches/{search_id}/save")
-def save_search(kept: KeptSearch, body: inputs.Saving) -> outputs.SearchState:
+def save_search(workspace: Space, opened: Opened, body: Saving) -> outputs.SearchState:
     """Store it as it is now. Another search's name is refused unless `replace` is true."""
-    kept.search.save(body.name, replace=body.replace)
-    return outputs.search_state(kept)
+    opened.search.save(body.name, replace=body.replace)
+    return outputs.search_state(workspace, opened)
 
 
 @router.get("/saved")
 def list_saved(
     photos: Photos,
     count_new: Annotated[bool, Query(description="Counting may run each search.")] = True,
-) -> list[outputs.Stored]:
+) -> list[Card]:
     searches = photos.searches
     return [
         _shown(each, searches.count_new(each) if count_new else None) for each in searches.saved()
@@ -62,20 +81,17 @@ def import_saved(
     data = file.file.read()
     with workspace.decoder.tried(decoding.try_search_file, data):
         search = photos.searches.from_file(data, name)
-    return outputs.search_state(workspace.keep(photos, search))
+    return outputs.search_state(workspace, workspace.keep(photos, search))
 
 
 @router.post("/saved/{saved_id}/open", status_code=201)
 def open_saved(workspace: Space, photos: Photos, name: SavedName) -> outputs.SearchState:
-    """Start a search as a copy of a saved one. What was new to that counts as seen."""
-    state = outputs.search_state(workspace.keep(photos, photos.searches.open(name, peek=True)))
-    # Only once it is known to run.
-    photos.searches.open(name)
-    return state
+    """Start a search as a copy of a saved one."""
+    return outputs.search_state(workspace, workspace.keep(photos, photos.saved(name)))
 
 
 @router.patch("/saved/{saved_id}", status_code=204)
-def rename_saved(photos: Photos, name: SavedName, body: inputs.Naming) -> None:
+def rename_saved(photos: Photos, name: SavedName, body: Naming) -> None:
     photos.searches.rename(name, body.name)
 
 

@@ -1,22 +1,49 @@
 """Start a search, and teach it."""
 
 from contextlib import nullcontext
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, File, Form, Path, Request, Response, UploadFile
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from cbir.collection import Collection
 from cbir.errors import NotFoundError
 from cbir.limits import MAX_EXAMPLES
-from cbir.server import decoding, files, inputs, marking, outputs
-from cbir.server.inputs import KeptSearch, Photos, Space
+from cbir.server import decoding, files, inputs, outputs
+from cbir.server.inputs import Opened, Photos, Space
 from cbir.server.workspace import Workspace
 
 router = APIRouter(prefix="/searches", tags=["searches"])
 
 
+class NewSearch(inputs.Adjusting):
+    """`crop` is left, top, right, bottom on a single example: shares from 0 to 1, or pixels."""
+
+    pictures: list[str] = Field(default=[], max_length=MAX_EXAMPLES)
+    crop: Annotated[list[FiniteFloat], Field(min_length=4, max_length=4)] | None = None
+
+
+class MarkChanges(inputs.Answers):
+    """A skipped picture is not asked about again, and a cleared one is unmarked."""
+
+    skipped: inputs.PictureIds = Field(default=[])
+    cleared: inputs.PictureIds = Field(default=[])
+
+
+class MarkIds(BaseModel):
+    """Oldest first."""
+
+    relevant: list[str]
+    irrelevant: list[str]
+    skipped: list[str]
+    copies: dict[str, str] = Field(description="The other paths that share a mark, with it.")
+    can_undo: bool
+    missing: list[str] = Field(default=[], description="Sent, but no longer in the collection.")
+
+
 @router.post("", status_code=201)
-def create_search(workspace: Space, photos: Photos, body: inputs.NewSearch) -> outputs.SearchState:
+def create_search(workspace: Space, photos: Photos, body: NewSearch) -> outputs.SearchState:
     """Start from pictures of the collection, from words, or from both."""
     return _create(workspace, photos, body, [])
 
@@ -29,31 +56,41 @@ def upload_search(
     options: Annotated[str, Form(description="The JSON body of `POST /api/searches`.")] = "{}",
 ) -> outputs.SearchState:
     """Start from uploaded pictures."""
-    body = inputs.parsed(inputs.NewSearch, options)
+    try:
+        body = NewSearch.model_validate_json(options)
+    except ValidationError as error:
+        raise RequestValidationError(error.errors()) from error
     return _create(workspace, photos, body, [image.file.read() for image in images])
 
 
 def _create(
-    workspace: Workspace, photos: Collection, body: inputs.NewSearch, uploads: list[bytes]
+    workspace: Workspace, photos: Collection, body: NewSearch, uploads: list[bytes]
 ) -> outputs.SearchState:
     hits, options = [photos.find(each) for each in body.pictures], body.given()
     trial = workspace.decoder.tried(decoding.try_examples, uploads, body.crop is not None)
     with trial if uploads else nullcontext():
         search = photos.search([*hits, *uploads], crop=body.crop, **options)
-    return outputs.search_state(workspace.keep(photos, search))
+    return outputs.search_state(workspace, workspace.keep(photos, search))
 
 
 @router.get("/{search_id}")
-def get_search(kept: KeptSearch) -> outputs.SearchState:
-    return outputs.search_state(kept)
+def get_search(workspace: Space, opened: Opened) -> outputs.SearchState:
+    return outputs.search_state(workspace, opened)
 
 
 @router.patch("/{search_id}")
-def adjust_search(kept: KeptSearch, body: inputs.Options) -> outputs.SearchState:
+def adjust_search(workspace: Space, opened: Opened, body: inputs.Adjusting) -> outputs.SearchState:
     """Change options, and keep the marks."""
-    with kept.lock:
-        kept.search.adjust(**body.given())
-        return outputs.search_state(kept)
+    with opened.search.lock:
+        opened.search.adjust(**body.given())
+        return outputs.search_state(workspace, opened)
+
+
+@router.post("/{search_id}/repair")
+def repair_search(workspace: Space, opened: Opened) -> outputs.SearchState:
+    """Give up the options that need a missing model, and keep the marks."""
+    opened.search.drop_unusable_options()
+    return outputs.search_state(workspace, opened)
 
 
 @router.delete("/{search_id}", status_code=204)
@@ -63,26 +100,39 @@ def discard_search(photos: Photos, search_id: str) -> None:
 
 
 @router.get("/{search_id}/examples/{number}/thumbnail", **files.JPEG)
-def get_example(request: Request, kept: KeptSearch, number: Annotated[int, Path(ge=0)]) -> Response:
-    for example in kept.search.examples[number : number + 1]:
+def get_example(request: Request, opened: Opened, number: Annotated[int, Path(ge=0)]) -> Response:
+    for example in opened.search.examples[number : number + 1]:
         return files.jpeg(request, example.thumbnail)
     raise NotFoundError("This search has no such example. They are counted from 0.")
 
 
 @router.get("/{search_id}/marks")
-def get_marks(kept: KeptSearch) -> outputs.Marks:
-    return marking.standing(kept)
+def get_marks(opened: Opened) -> MarkIds:
+    marks = opened.search.marks
+    given = {answer: [hit.id for hit in hits] for answer, hits in marks.given.items()}
+    copies = {hit.id: answer for answer, hits in marks.copies.items() for hit in hits}
+    return MarkIds(**given, copies=copies, can_undo=marks.can_undo)
 
 
 @router.post("/{search_id}/marks")
-def change_marks(kept: KeptSearch, body: inputs.MarkChanges) -> outputs.Marks:
+def change_marks(opened: Opened, body: MarkChanges) -> MarkIds:
     """Change these marks and no others, as one step. Sending them again changes nothing."""
-    return marking.change(kept, dict(body))
+    with opened.search.lock:
+        found, missing = inputs.find_all(opened.photos, [each for _, ids in body for each in ids])
+        if missing:
+            # A mark can still be changed after its picture has left the collection.
+            found |= {hit.id: hit for hits in opened.search.marks.given.values() for hit in hits}
+        hits: dict[str, Any] = {
+            answer: [found[each] for each in ids if each in found] for answer, ids in body
+        }
+        opened.search.mark(**hits, only_changes=True)
+        lost = [each for each in missing if each not in found]
+        return get_marks(opened).model_copy(update={"missing": lost})
 
 
 @router.post("/{search_id}/undo")
-def undo_marks(kept: KeptSearch) -> outputs.Marks:
+def undo_marks(opened: Opened) -> MarkIds:
     """Take back the last change of marks, if there is one."""
-    with kept.lock:
-        kept.search.undo()
-        return marking.standing(kept)
+    with opened.search.lock:
+        opened.search.undo()
+        return get_marks(opened)

@@ -48,15 +48,6 @@ export const post = (path, body) => send("POST", url(path), body);
 export const patch = (path, body) => send("PATCH", url(path), body);
 export const remove = (path) => send("DELETE", url(path));
 
-/** Give pictures the width and height that a grid lays them out by. */
-export async function sized(pictures) {
-  const sizes = pictures.length
-    ? await post("/ui/sizes", { ids: pictures.map((each) => each.id) })
-    : [];
-  sizes.forEach(([width, height], place) => Object.assign(pictures[place], { width, height }));
-  return pictures;
-}
-
 export function upload(path, field, files, fields = {}) {
   const form = new FormData();
   for (const file of files) form.append(field, file);

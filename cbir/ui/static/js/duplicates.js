@@ -1,7 +1,7 @@
 // The Duplicates view: groups of files that show the same picture.
 
 import { searchFrom } from "./address.js";
-import { get, sized } from "./api.js";
+import { get } from "./api.js";
 import { fill, h } from "./dom.js";
 import { grid } from "./grid.js";
 import { paged } from "./paging.js";
@@ -29,7 +29,6 @@ async function draw(element) {
   const [groups, summary] = [h(".cards.wide"), h("span.faint")];
   const more = await paged(async (offset) => {
     const page = await get("/api/duplicates", { offset, limit: 24 });
-    await sized(page.groups.flat());
     groups.append(...page.groups.map(card));
     summary.textContent = count(page.total, "group");
     return [page.groups.length, page.total];

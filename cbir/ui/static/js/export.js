@@ -1,11 +1,11 @@
-// Keep a search under a name, or take its pictures elsewhere.
+// Keep a search under a name, and take pictures or labels elsewhere.
 
 import { download, post } from "./api.js";
 import { dialog, form, submitButton, toast } from "./dialogs.js";
 import { checkbox, field, h, select } from "./dom.js";
 import { reasonRow } from "./skipped.js";
 import { status } from "./status.js";
-import { count } from "./words.js";
+import { count, number, percent } from "./words.js";
 
 const DOWNLOADS = [
   ["csv", "A list as CSV"],
@@ -14,8 +14,8 @@ const DOWNLOADS = [
   ["zip", "The pictures as a ZIP"],
 ];
 const FOLDERS = [
-  ["copy", "Copies in a new folder"],
-  ["link", "Links in a new folder"],
+  ["copy", "Copies in a folder"],
+  ["link", "Links in a folder"],
 ];
 
 export function showSave(search) {
@@ -40,11 +40,44 @@ export function showSave(search) {
   dialog("Save this search", form([field("Name", input), about], submit, submitButton("Save")));
 }
 
+/**
+ * Ask for a format, and export from `route`. `choices` are further fields, and `chosen(data)` gives
+ * their part of the request.
+ */
+function exportDialog(route, { choices, chosen, suggested, keyword }) {
+  const format = select("format", status.is_shared ? DOWNLOADS : [...DOWNLOADS, ...FOLDERS]);
+  const folder = field(
+    "Folder. Nothing in it is overwritten.",
+    h("input", { type: "text", name: "folder", value: suggested }),
+  );
+  const sidecars = `Add XMP sidecars with ${keyword ?? "the search's name"} as a keyword`;
+  const xmp = checkbox(keyword ? sidecars : `${sidecars} (save the search first)`, {
+    name: "xmp",
+    disabled: !keyword,
+  });
+  format.onchange = () => {
+    folder.hidden = !FOLDERS.some(([value]) => value === format.value);
+    xmp.hidden = folder.hidden && format.value !== "zip";
+  };
+  format.onchange();
+
+  async function submit(data) {
+    const request = { ...chosen(data), format: format.value, xmp: !xmp.hidden && data.has("xmp") };
+    // A download cannot show a refusal, so it is checked first.
+    const missing = await post(`${route}/export`, { ...request, folder: data.get("folder") });
+    if (folder.hidden) download(`${route}/download`, request);
+    const title = `Exported, except for ${count(missing.length, "file")}`;
+    if (missing.length) dialog(title, h("ul.list", missing.map(reasonRow)));
+    else if (!folder.hidden) toast(`Exported to ${data.get("folder")}`);
+  }
+
+  dialog("Export", form([choices, field("As", format), folder, xmp], submit, submitButton("Export")));
+}
+
 export async function showExport(search) {
   const { name } = search.state;
   await search.marks.flush();
-  const { matches } = await search.results.load(0, 0);
-  const all = count(matches, "match", "matches");
+  const all = count((await search.results.load(0, 0)).matches, "match", "matches");
   const what = select(
     "what",
     [
@@ -54,51 +87,28 @@ export async function showExport(search) {
     ],
     search.results.order,
   );
-  const format = select("format", status.is_shared ? DOWNLOADS : [...DOWNLOADS, ...FOLDERS]);
-  const suggested = `~/${name?.replace(/[\\/:*?"<>|]/g, "_") ?? "cbir export"}`;
   const howMany = field(
     "How many",
     h("input", { type: "number", name: "k", value: 100, min: 1, required: true }),
   );
-  const folder = field(
-    "Folder. Nothing in it is overwritten.",
-    h("input", { type: "text", name: "folder", value: suggested }),
-  );
-  const sidecars = "Add XMP sidecars with the search's name as a keyword";
-  const xmp = checkbox(name ? sidecars : `${sidecars} (save the search first)`, {
-    name: "xmp",
-    disabled: !name,
+  what.onchange = () => (howMany.hidden = what.value !== "top");
+  what.onchange();
+  exportDialog(search.route, {
+    choices: [field("What", what), howMany],
+    chosen: (data) => (howMany.hidden ? { order: what.value } : { k: Number(data.get("k")) }),
+    suggested: `~/${name?.replace(/[\\/:*?"<>|]/g, "_") ?? "cbir export"}`,
+    keyword: name && "the search's name",
   });
+}
 
-  function showWhatApplies() {
-    howMany.hidden = what.value !== "top";
-    folder.hidden = !["copy", "link"].includes(format.value);
-    xmp.hidden = folder.hidden && format.value !== "zip";
-  }
-
-  async function submit(data) {
-    const chosen = {
-      format: format.value,
-      xmp: !xmp.hidden && data.has("xmp"),
-      ...(howMany.hidden ? { order: what.value } : { k: Number(data.get("k")) }),
-    };
-    if (folder.hidden) return download(`${search.route}/download`, chosen);
-    const skipped = await post(`${search.route.replace("/api", "/ui")}/export`, {
-      ...chosen,
-      folder: data.get("folder"),
-    });
-    if (skipped.length) dialog("Exported, except for these", h("ul.list", skipped.map(reasonRow)));
-    else toast(`Exported to ${data.get("folder")}`);
-  }
-
-  showWhatApplies();
-  what.onchange = format.onchange = showWhatApplies;
-  dialog(
-    "Export",
-    form(
-      [field("What", what), howMany, field("As", format), folder, xmp],
-      submit,
-      submitButton("Export"),
-    ),
-  );
+export function showTagExport({ labels, min_confidence: least }, shownLabel) {
+  const counted = labels.map(({ name, pictures }) => [name, `${name} (${number(pictures)})`]);
+  const what = select("label", [["", "Every label"], ...counted], shownLabel);
+  const unsure = least ? ` Pictures below ${percent(least)} confidence are left unlabelled.` : "";
+  exportDialog("/api/tags", {
+    choices: [field("What", what), h("p.faint.small", `Each label gets a sub-folder.${unsure}`)],
+    chosen: () => ({ label: what.value || null }),
+    suggested: "~/cbir tags",
+    keyword: "the label",
+  });
 }

@@ -9,7 +9,7 @@ export const filterCount = (where) =>
 
 export async function showFilters(search) {
   const { where } = search.state.options;
-  const folders = await get("/ui/subfolders");
+  const folders = await get("/api/subfolders");
   const text = (name, label, more) =>
     field(label, h("input", { type: "text", name, value: where[name], ...more }));
   const date = { placeholder: "2019, 2019-07 or 2019-07-31" };
@@ -27,7 +27,7 @@ export async function showFilters(search) {
       text("folder", "Sub-folder", { list: "subfolders", placeholder: "All", autocomplete: "off" }),
       field(
         "Orientation",
-        select("orientation", [["", "any"], ...search.choices.orientations], where.orientation),
+        select("orientation", [["", "any"], ...search.choices.orientation], where.orientation),
       ),
       text("after", "Taken from", date),
       text("before", "Taken until", date),

@@ -18,7 +18,7 @@ export async function openFolder() {
   const inside = h(".folders");
 
   async function browse(folder) {
-    const listing = await get("/ui/folders", { folder });
+    const listing = await get("/api/folders", { folder });
     input.value = listing.folder;
     input.focus();
     fill(
@@ -36,7 +36,7 @@ export async function openFolder() {
     location.assign(`/?${new URLSearchParams({ collection: opened.id })}`);
   }
 
-  const [known] = await Promise.all([get("/ui/known"), browse("~")]);
+  const [known] = await Promise.all([get("/api/folders/indexed"), browse("~")]);
   const others = known.filter((each) => each !== status.folder);
   const body = [
     field("Folder", input),

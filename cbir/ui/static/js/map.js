@@ -14,16 +14,16 @@ import { count, day, facts, number } from "./words.js";
 const HELP = "Similar pictures lie close together. Click one to search from it; scroll to zoom and drag to move.";
 const KEYS = [["← → ↑ ↓", "pick"], ["Enter", "search"], ["Space", "view large"], ["+ −", "zoom"], ["0", "whole map"]];
 
-/** Pairs of a route below /ui/map and its title. `started` is the last search begun on the map. */
+/** Pairs of a query of /api/map and its title. `started` is the last search begun on the map. */
 async function colourings(started) {
-  const [source, saved, drafts] = await Promise.all([get("/ui/tags/source"), get("/api/saved", { count_new: false }), get("/api/searches", { limit: 8 })]);
+  const [source, saved, drafts] = await Promise.all([get("/api/tags/source"), get("/api/saved", { count_new: false }), get("/api/searches", { limit: 8 })]);
   const draftTitle = (each) => facts(each.text ?? "Unnamed search", `${number(each.relevant)} right`, day(each.used));
   return [
     ["", "Nothing"],
-    source && ["/tags", "Tag"],
-    started && [`/searches/${started.id}`, `Score: search from ${started.name}`],
-    ...saved.map((each) => [`/saved/${each.id}`, `Score: ${each.name}`]),
-    ...drafts.filter((each) => each.id !== started?.id).map((each) => [`/searches/${each.id}`, `Score: ${draftTitle(each)}`]),
+    source && ["tags=true", "Tag"],
+    started && [`search=${started.id}`, `Score: search from ${started.name}`],
+    ...saved.map((each) => [`saved=${each.id}`, `Score: ${each.name}`]),
+    ...drafts.filter((each) => each.id !== started?.id).map((each) => [`search=${each.id}`, `Score: ${draftTitle(each)}`]),
   ].filter(Boolean);
 }
 
@@ -87,7 +87,7 @@ export async function show(element, _, signal) {
     const [own, route] = [++asked, colour.value];
     let points;
     try {
-      points = await busy(stage, () => get(`/ui/map${route}`));
+      points = await busy(stage, () => get("/api/map", Object.fromEntries(new URLSearchParams(route))));
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       if (own !== asked) return;
@@ -97,7 +97,7 @@ export async function show(element, _, signal) {
       return draw();
     }
     if (own !== asked) return;
-    const groups = (route === "/tags" ? byTag : route ? byScore : plain)(points);
+    const groups = (route === "tags=true" ? byTag : route ? byScore : plain)(points);
     message.hidden = true;
     amount.textContent = points.length < status.pictures ? `${number(points.length)} of ${count(status.pictures, "picture")}` : count(points.length, "picture");
     map.show(groups);
@@ -105,7 +105,7 @@ export async function show(element, _, signal) {
   }
 
   const choices = await colourings(kept.started);
-  const colour = select("colour", choices, kept.colour ?? choices.find(([route]) => route === "/tags")?.[0]);
+  const colour = select("colour", choices, kept.colour ?? choices.find(([route]) => route === "tags=true")?.[0]);
   colour.onchange = () => {
     keep({ colour: colour.value });
     return draw();

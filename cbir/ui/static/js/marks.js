@@ -1,91 +1,109 @@
-// Marks show at once, and reach the server in order, in the background.
+// Marks and labels show at once, and reach the server in order, in the background.
 
 import { send, url } from "./api.js";
-import { deliver } from "./deliver.js";
 import { toast } from "./dialogs.js";
 
-const ROLES = ["relevant", "irrelevant"];
+const RETRY_MILLISECONDS = 1000;
+const MOST_FAILURES = 5;
+// No answer, or a restarted server that wants its new token.
+const AWAY = [0, 401];
 
-// Identical files share the first part of their ids, and so they share a mark.
-const contentOf = (id) => id.split("-")[0];
-
-/** Marks that stay in the page. */
+/** An answer for each picture, in the page alone. A step is {id: answer}, with null to clear. */
 export class Marks {
-  held = new Map();
+  held = {};
+  // What the server says that the copies of marked pictures have.
+  copies = {};
 
   constructor(changed) {
     this.changed = changed;
   }
 
-  of(picture) {
-    return this.held.get(contentOf(picture.id))?.role;
+  of({ id }) {
+    return (id in this.held ? this.held[id] : this.copies[id]) ?? undefined;
   }
 
-  ids(role) {
-    return [...this.held.values()]
-      .filter((each) => each.role === role)
-      .flatMap((each) => [...each.ids]);
+  count(answer) {
+    return Object.values(this.held).filter((each) => each === answer).length;
   }
 
-  toggle(picture, role) {
-    this.set([picture], this.of(picture) === role ? null : role);
+  toggle(picture, answer) {
+    this.set([picture], this.of(picture) === answer ? null : answer);
   }
 
-  /** One step to undo. A role of null unmarks. A folded tile stands for all its copies. */
-  set(pictures, role) {
-    const ids = pictures.flatMap((each) => [each, ...(each.copies ?? [])]).map((each) => each.id);
-    const marked = ids.flatMap((id) => [...(this.held.get(contentOf(id))?.ids ?? [])]);
-    const step = { role: role ?? "cleared", ids: role ? ids : marked };
-    if (!step.ids.length) return;
-    this.apply(step);
-    this.record(step);
+  /** One step to undo. `answer` may be a function of the picture. A tile stands for its copies. */
+  set(pictures, answer) {
+    const step = pictures
+      .flatMap((each) => [each, ...(each.copies ?? [])])
+      .map((each) => [each, answer instanceof Function ? answer(each) : answer])
+      .filter(([each, given]) => given !== (this.of(each) ?? null));
+    if (!step.length) return;
+    this.record(Object.fromEntries(step.map(([{ id }, given]) => [id, given])));
     this.changed();
   }
 
-  record() {}
-
-  apply({ role, ids }) {
-    for (const id of ids) {
-      const key = contentOf(id);
-      if (role === "cleared") this.held.delete(key);
-      else this.held.set(key, { role, ids: new Set(this.held.get(key)?.ids).add(id) });
-    }
+  record(step) {
+    Object.assign(this.held, step);
   }
 }
 
+export const SEARCH_MARKS = {
+  name: "marks",
+  encode(step) {
+    const changes = {};
+    for (const [id, answer] of Object.entries(step)) (changes[answer ?? "cleared"] ??= []).push(id);
+    return changes;
+  },
+  decode: (standing) =>
+    Object.fromEntries(
+      ["relevant", "irrelevant"].flatMap((answer) => standing[answer].map((id) => [id, answer])),
+    ),
+};
+
+export const TAG_CORRECTIONS = {
+  name: "corrections",
+  encode: (labels) => ({ labels }),
+  decode: ({ labels }) => labels,
+};
+
 /**
- * A search's marks. A step stays in the tab's storage until the server has it, so neither a reload
- * nor a restart loses one. The server ignores a step that it has already.
+ * Marks that the server keeps below `route`. A step stays in the tab's storage until the server has
+ * it, so neither a reload nor a restart loses one. The server ignores a step that it has already.
  */
-export class SearchMarks extends Marks {
+export class StoredMarks extends Marks {
   // Counts changes, so that others can tell whether a ranking is out of date.
   version = 0;
   // Steps taken in this tab, less those undone.
   depth = 0;
   canUndo = false;
 
-  constructor(searchId, changed, signal) {
+  constructor(route, kind, changed, signal) {
     super(changed);
-    this.route = (name) => url(`/api/searches/${encodeURIComponent(searchId)}/${name}`);
-    this.storageKey = `cbir-unsent-${searchId}`;
-    this.unsent = JSON.parse(sessionStorage.getItem(this.storageKey) ?? "[]");
+    Object.assign(this, { kind, address: url(`${route}/${kind.name}`), undoing: url(`${route}/undo`) });
+    this.unsent = JSON.parse(sessionStorage.getItem(this.address) ?? "[]");
     window.addEventListener("pagehide", () => this.sendAllAtOnce(), { signal });
   }
 
   record(step) {
-    this.unsent.push(step);
+    super.record(step);
     this.version += 1;
     this.depth += 1;
     this.canUndo = true;
-    this.store();
+    this.wait([...this.unsent, step]);
     this.flush();
   }
 
-  /** Take the server's word, with the steps on top that it has yet to hear of. */
+  /** Take the server's word, unless something changes while it is being asked. */
+  async load() {
+    await this.flush();
+    const version = this.version;
+    const standing = await send("GET", this.address);
+    if (version === this.version) this.adopt(standing);
+  }
+
   adopt(standing) {
-    this.held.clear();
-    for (const role of ROLES) this.apply({ role, ids: standing[role] });
-    for (const step of this.unsent) this.apply(step);
+    this.standing = standing;
+    this.held = Object.assign(this.kind.decode(standing), ...this.unsent);
+    this.copies = standing.copies ?? {};
     this.canUndo = standing.can_undo || this.unsent.length > 0;
     this.changed();
   }
@@ -98,40 +116,63 @@ export class SearchMarks extends Marks {
   async drain() {
     while (this.unsent.length) {
       const [step] = this.unsent;
-      const post = () => send("POST", this.route("marks"), { [step.role]: step.ids }, { keepalive: step.ids.length < 1000 });
-      const standing = await deliver(post, "marks").catch(() => send("GET", this.route("marks")).catch(() => null));
-      this.unsent = this.unsent.filter((each) => each !== step);
-      this.store();
+      const standing = await this.deliver(step);
+      this.wait(this.unsent.filter((each) => each !== step));
       if (standing?.missing.length) toast("That picture is no longer in the collection.");
       if (standing) this.adopt(standing);
     }
     this.sending = null;
   }
 
+  /** Repeat the request while the server is away. A refusal is shown. */
+  async deliver(step) {
+    for (let failures = 0; ; ) {
+      try {
+        return await this.post(step);
+      } catch (error) {
+        const willRetry =
+          AWAY.includes(error.status) || (error.status >= 500 && ++failures < MOST_FAILURES);
+        const waiting = willRetry ? ` Your latest ${this.kind.name} wait in this tab.` : "";
+        toast(error.message + waiting, "alert");
+        if (!willRetry) return send("GET", this.address).catch(() => null);
+        await new Promise((resolve) => setTimeout(resolve, RETRY_MILLISECONDS));
+      }
+    }
+  }
+
   async undo() {
-    while (this.flush()) await this.sending;
-    const undone = send("POST", this.route("undo"));
-    // A click meanwhile waits its turn, or it would be the one undone.
-    this.sending = undone.catch(() => {}).then(() => this.drain());
-    const standing = await undone;
+    // A step that waits behind the one being sent need never leave the tab.
+    const isWaiting = this.unsent.length > 1;
+    if (isWaiting) this.wait(this.unsent.slice(0, -1));
+    const standing = isWaiting ? this.standing : await this.undoStored();
     this.version += 1;
     this.depth -= 1;
     this.adopt(standing);
   }
 
-  /** A closing tab has time for one request. */
-  sendAllAtOnce() {
-    const last = new Map(this.unsent.flatMap(({ role, ids }) => ids.map((id) => [id, role])));
-    if (!last.size) return;
-    const changes = {};
-    for (const [id, role] of last) (changes[role] ??= []).push(id);
-    this.unsent = Object.entries(changes).map(([role, ids]) => ({ role, ids }));
-    this.store();
-    send("POST", this.route("marks"), changes, { keepalive: true }).catch(() => {});
+  async undoStored() {
+    while (this.flush()) await this.sending;
+    const undone = send("POST", this.undoing);
+    // A click meanwhile waits its turn, or it would be the one undone.
+    this.sending = undone.catch(() => {}).then(() => this.drain());
+    return undone;
   }
 
-  store() {
-    if (this.unsent.length) sessionStorage.setItem(this.storageKey, JSON.stringify(this.unsent));
-    else sessionStorage.removeItem(this.storageKey);
+  /** A closing tab has time for one request. */
+  sendAllAtOnce() {
+    if (!this.unsent.length) return;
+    this.wait([Object.assign({}, ...this.unsent)]);
+    this.post(this.unsent[0]).catch(() => {});
+  }
+
+  post(step) {
+    const keepalive = Object.keys(step).length < 1000;
+    return send("POST", this.address, this.kind.encode(step), { keepalive });
+  }
+
+  wait(steps) {
+    this.unsent = steps;
+    if (steps.length) sessionStorage.setItem(this.address, JSON.stringify(steps));
+    else sessionStorage.removeItem(this.address);
   }
 }

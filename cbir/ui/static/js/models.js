@@ -56,7 +56,7 @@ export function modelRow(model) {
       "Marks and saved searches stay. Adding it again means indexing again.",
       "Drop it",
       async () => {
-        await remove(`/ui/models/${model.name}`);
+        await remove(`/api/models/${model.name}`);
         await reloadStatus();
       },
     );

@@ -46,7 +46,7 @@ export function showOptions(search) {
     [...Object.keys(choices.methods), ...(used ? [] : [["", "your own"]])],
     used,
   );
-  const parts = Object.keys(PARTS).map((part) => select(part, choices[part], options[part]));
+  const parts = Object.keys(PARTS).map((part) => select(part, [...new Set([...choices[part], options[part]])], options[part]));
   const features = choices.features
     .filter((name) => !absent.includes(name))
     .map((name) =>

@@ -1,6 +1,6 @@
 // The ranking with its line where the matches end, and the matches as a set.
 
-import { get, patch, sized } from "./api.js";
+import { get, patch } from "./api.js";
 import { toast } from "./dialogs.js";
 import { button, fill, h, select } from "./dom.js";
 import { grid } from "./grid.js";
@@ -44,7 +44,7 @@ export class Results {
         : matches({ ...range, order, new: tab === "new" }),
       tab === "new" && matches(),
     ]);
-    const pictures = await sized(page.pictures);
+    const { pictures } = page;
     for (const each of pictures) {
       each.match ??= true;
       each.tag = each.copies?.length && count(each.copies.length + 1, "copy", "copies");

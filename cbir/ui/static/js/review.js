@@ -1,6 +1,6 @@
 // All the marks of a search, to check and change.
 
-import { get, sized } from "./api.js";
+import { get } from "./api.js";
 import { dialog } from "./dialogs.js";
 import { button, h } from "./dom.js";
 import { grid } from "./grid.js";
@@ -10,7 +10,7 @@ export async function showReview(search) {
   const { marks } = search;
   await marks.flush();
   const { relevant, irrelevant } = await get(search.route);
-  const all = await sized([...relevant, ...irrelevant]);
+  const all = [...relevant, ...irrelevant];
   const version = marks.version;
   const part = (title, pictures) =>
     pictures.length && [

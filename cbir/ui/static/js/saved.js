@@ -19,7 +19,10 @@ function importFile(files) {
   ];
   async function submit(data) {
     const name = data.get("name").trim();
-    go({ search: (await upload("/api/saved", "file", files, name ? { name } : {})).id });
+    const { id, dropped } = await upload("/api/saved", "file", files, name ? { name } : {});
+    if (!dropped.length) return go({ search: id });
+    const lack = h("p", `It needs a model for its ${dropped.join(" and ")}, so it goes without.`);
+    dialog("Imported", lack, { onclose: () => go({ search: id }) });
   }
   dialog("Import a search", form(body, submit, submitButton("Import")));
 }

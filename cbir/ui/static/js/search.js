@@ -1,26 +1,18 @@
 // One search: its toolbar, its examples and questions, and its results.
 
 import { go, searchFrom } from "./address.js";
-import { get, patch, Refusal, sized } from "./api.js";
+import { get, patch, post, Refusal } from "./api.js";
 import { askingPanel } from "./asking.js";
 import { busy, button, fill, h, scrollToTop } from "./dom.js";
 import { paintMarks } from "./grid.js";
 import { listenForShortcuts } from "./keys.js";
-import { SearchMarks } from "./marks.js";
+import { SEARCH_MARKS, StoredMarks } from "./marks.js";
 import { Results } from "./results.js";
 import { onStatus } from "./status.js";
 import { toolbar } from "./toolbar.js";
 import { view } from "./viewer.js";
 
 const QUESTIONS = 10;
-// What to give up when a search cannot run as it is stored, the least first.
-const RESETS = [
-  { mix: null },
-  { text: null },
-  { mix: null, features: [] },
-  { mix: null, features: [], text: null },
-  { method: "default", text: null, where: null },
-];
 
 /** What the parts of the screen share. */
 class OpenSearch {
@@ -34,7 +26,7 @@ class OpenSearch {
   constructor(element, id, choices, signal) {
     Object.assign(this, { element, choices, signal });
     this.route = `/api/searches/${encodeURIComponent(id)}`;
-    this.marks = new SearchMarks(id, () => this.paint(), signal);
+    this.marks = new StoredMarks(this.route, SEARCH_MARKS, () => this.paint(), signal);
     this.results = new Results(this);
     this.tiles = {
       marks: this.marks,
@@ -55,21 +47,14 @@ class OpenSearch {
     return busy(this.element, async () => {
       const ticket = ++this.#ticket;
       await this.marks.flush();
-      const { version, depth } = this.marks;
+      const { depth } = this.marks;
       const [state, { pictures: questions }, results] = await Promise.all([
-        get(this.route).then(async (found) => ({ ...found, doubts: await sized(found.doubts) })),
+        get(this.route),
         get(`${this.route}/suggest`, { limit: QUESTIONS }),
         this.results.load(),
+        this.marks.load(),
       ]);
       if (ticket !== this.#ticket || this.signal.aborted) return;
-      if (version === this.marks.version) {
-        const ids = (pictures) => pictures.map((each) => each.id);
-        this.marks.adopt({
-          ...state,
-          relevant: ids(state.relevant),
-          irrelevant: ids(state.irrelevant),
-        });
-      }
       Object.assign(this, { state, questions, rankedAt: depth });
       this.draw(results);
     });
@@ -91,13 +76,8 @@ class OpenSearch {
   }
 
   async mend() {
-    for (const options of RESETS) {
-      try {
-        return await this.adjust(options);
-      } catch (error) {
-        if (error.status !== 400 || options === RESETS.at(-1)) throw error;
-      }
-    }
+    await post(`${this.route}/repair`);
+    await this.refine();
   }
 
   unanswered() {

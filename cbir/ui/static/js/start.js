@@ -1,7 +1,7 @@
 // The start screen: a gallery to pick an example from, and earlier searches.
 
 import { searchFrom, searchFromFiles, startSearch } from "./address.js";
-import { get, sized } from "./api.js";
+import { get } from "./api.js";
 import { busy, button, filePicker, fill, h, scrollToTop } from "./dom.js";
 import { openFolder } from "./folders.js";
 import { grid } from "./grid.js";
@@ -42,7 +42,7 @@ export async function showStart(element, signal) {
   }
 
   async function drawGallery() {
-    const pictures = await sized((await get("/api/gallery", { seed, limit: GALLERY })).pictures);
+    const { pictures } = await get("/api/gallery", { seed, limit: GALLERY });
     const pick = (picture) => busy(element, () => searchFrom(picture));
     const none = isRunning()
       ? "The pictures will show here once they are indexed."

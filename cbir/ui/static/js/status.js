@@ -26,7 +26,7 @@ export const onStatus = (kind, listener, signal) =>
 export async function reloadStatus() {
   const summary = () => JSON.stringify([{ ...status, update: null }, models]);
   const before = summary();
-  [status, models] = await Promise.all([get("/api/status"), get("/ui/models")]);
+  [status, models] = await Promise.all([get("/api/status"), get("/api/models")]);
   const { report } = status.update;
   changes.dispatchEvent(new Event("progress"));
   if (

@@ -33,6 +33,6 @@ export const savedCard = (stored, ...actions) =>
   card(
     stored,
     stored.name,
-    async () => go({ search: await post(`/ui/saved/${stored.id}/open`) }),
+    async () => go({ search: (await post(`/api/saved/${stored.id}/open`)).id }),
     actions,
   );

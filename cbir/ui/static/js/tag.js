@@ -20,7 +20,7 @@ export function show(element, { classifiers }, signal) {
   async function draw() {
     leaving.abort();
     leaving = new AbortController();
-    const source = await get("/ui/tags/source");
+    const source = await get("/api/tags/source");
     if (!source) return ask();
     const change = async () => dialog("Learn from", await sourceForm(source, classifiers, draw));
     try {

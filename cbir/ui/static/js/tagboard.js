@@ -1,13 +1,13 @@
 // The labels with their counts, beside the pictures to check or those of one label.
 
 import { collection, get, post } from "./api.js";
-import { Corrections } from "./corrections.js";
 import { dialog, isDialogOpen } from "./dialogs.js";
 import { busy, button, fill, h, scrollToTop, select } from "./dom.js";
+import { showTagExport } from "./export.js";
+import { StoredMarks, TAG_CORRECTIONS } from "./marks.js";
 import { paged } from "./paging.js";
 import { reasonRow } from "./skipped.js";
 import { onStatus, status } from "./status.js";
-import { showTagExport } from "./tagexport.js";
 import { LABEL_KEYS, labelGrid } from "./tagtiles.js";
 import { count, facts, number, percent } from "./words.js";
 
@@ -22,9 +22,8 @@ export async function showBoard(element, source, change, signal) {
   let [summariesAsked, partsAsked] = [0, 0];
   // Questions that were left unanswered, so that the next ones are new.
   const passed = new Set();
-  const history = [];
   const labels = () => summary.labels.map((each) => each.name);
-  const corrections = new Corrections((wasRefused) => summary && !signal.aborted && (wasRefused ? redraw() : refresh()), signal);
+  const corrections = new StoredMarks("/api/tags", TAG_CORRECTIONS, corrected, signal);
 
   const [figures, parts, main] = [h(".stack.tight"), h("nav.parts", { "aria-label": "Labels" }), h("section.stack")];
   const least = h("strong");
@@ -33,40 +32,29 @@ export async function showBoard(element, source, change, signal) {
   // One at a time, so that the last position is the one that is stored.
   let sliding = Promise.resolve();
   slider.onchange = async () => {
-    const store = () => post("/ui/tags/threshold", { min_confidence: slider.value / 100 });
+    const store = () => post("/api/tags/threshold", { min_confidence: slider.value / 100 });
     const own = (sliding = sliding.then(store, store));
     await own;
     if (own === sliding) await (["label", "unlabelled"].includes(place.part) ? redraw() : refresh());
   };
   const undoButton = button("Undo", null, { kind: "quiet", icon: "undo", title: "Undo (Z)", disabled: true, onclick: undo });
 
-  const give = (tile, label) => step([tile], () => label);
-
-  /** One step to undo. */
-  function step(changed, labelOf) {
-    const differing = changed.filter(({ picture }) => picture.given !== labelOf(picture));
-    if (differing.length) history.push(differing.map(({ picture }) => [picture.id, picture.given]));
-    for (const { picture } of differing) apply(picture.id, labelOf(picture));
+  function corrected() {
+    undoButton.disabled = !corrections.canUndo;
+    for (const tile of tiles?.children ?? []) tile.repaint();
+    if (summary && !corrections.unsent.length && !signal.aborted) refresh();
   }
 
-  function apply(id, label) {
-    corrections.set(id, label);
-    undoButton.disabled = !history.length;
-    const tile = [...tiles.children].find((each) => each.picture.id === id);
-    if (tile) tile.picture.given = label;
-    tile?.repaint();
-    return tile;
-  }
-
-  function undo() {
-    const shown = (history.pop() ?? []).map(([id, label]) => apply(id, label));
-    if (shown.includes(undefined)) return open(place);
-    shown[0]?.focus();
+  async function undo() {
+    const before = [...tiles.children].map((tile) => [tile, corrections.of(tile.picture)]);
+    await corrections.undo();
+    const [changed] = before.find(([tile, label]) => corrections.of(tile.picture) !== label) ?? [];
+    return changed ? changed.focus() : open(place);
   }
 
   async function refresh() {
     const asked = ++summariesAsked;
-    const answer = await get("/ui/tags/summary");
+    const answer = await get("/api/tags/summary");
     if (asked !== summariesAsked && summary) return;
     summary = answer;
     const examples = summary.labels.reduce((sum, each) => sum + each.examples, 0);
@@ -96,7 +84,7 @@ export async function showBoard(element, source, change, signal) {
       const part = parts.children[index] ?? parts.appendChild(h("button.part", { type: "button" }));
       fill(part, key && h("kbd.hint", { "aria-hidden": "true" }, key), h("span.grow.clip", name), amount != null && h("span.faint", number(amount)));
       part.style.setProperty("--share", to.label ? amount / most : 0);
-      Object.assign(part, { title: name, hidden: to.part === "unlabelled" && !summary.min_confidence && place.part !== to.part, onclick: () => open(to) });
+      Object.assign(part, { title: name, hidden: to.part === "unlabelled" && !summary.min_confidence && !amount && place.part !== to.part, onclick: () => open(to) });
       part.ariaCurrent = `${to.part === place.part && to.label === place.label}`;
       part.dataset.part = to.part;
     });
@@ -108,9 +96,9 @@ export async function showBoard(element, source, change, signal) {
     sessionStorage.setItem(placeKey, JSON.stringify(place));
     drawParts();
     const title = place.label ?? TITLES[place.part];
-    const next = labelGrid({ title, labels, give });
+    const next = labelGrid(title, labels, corrections);
     const body = await busy(main, async () => {
-      await corrections.flush();
+      await corrections.load();
       return place.part === "doubtful" ? questions(next) : listing(next, title, place);
     });
     if (asked !== partsAsked) return;
@@ -122,21 +110,21 @@ export async function showBoard(element, source, change, signal) {
   }
 
   async function questions(shown) {
-    const { pictures } = await get("/ui/tags/pictures", { part: "doubtful", limit: Math.min(2000, QUESTIONS + passed.size) });
+    const { pictures } = await get("/api/tags/pictures", { part: "doubtful", limit: Math.min(2000, QUESTIONS + passed.size) });
     if (pictures.every((each) => passed.has(each.id))) passed.clear();
     shown.addTagged(pictures.filter((each) => !passed.has(each.id)).slice(0, QUESTIONS));
     if (!shown.firstChild) {
       return h("p.empty", "Nothing to check: every picture is an example, or has your label. Pictures that you add outside the example folders will show here.");
     }
-    const unanswered = () => [...shown.children].filter((each) => !each.picture.given);
+    const unanswered = () => [...shown.children].map((each) => each.picture).filter((each) => !corrections.of(each));
     function others() {
-      for (const { picture } of unanswered()) passed.add(picture.id);
+      for (const picture of unanswered()) passed.add(picture.id);
       return open(place);
     }
     function restAreRight({ detail: clicks }) {
       // A double click would confirm the next pictures unseen.
       if (clicks > 1) return;
-      step(unanswered(), (picture) => picture.label);
+      corrections.set(unanswered(), (picture) => picture.label);
       return open(place);
     }
     const actions = h(".row", button("The rest are right", restAreRight, { icon: "yes" }), button("Next pictures", others, { kind: "primary onward", title: "Next pictures (R)" }));
@@ -146,7 +134,7 @@ export async function showBoard(element, source, change, signal) {
   async function listing(shown, title, wanted) {
     const amount = h("span.faint");
     const more = await paged(async (offset) => {
-      const { pictures, total } = await get("/ui/tags/pictures", { ...wanted, offset });
+      const { pictures, total } = await get("/api/tags/pictures", { ...wanted, offset });
       const present = new Set([...shown.children].map((each) => each.picture.id));
       shown.addTagged(pictures.filter((each) => !present.has(each.id)));
       amount.textContent = count(total, "picture");

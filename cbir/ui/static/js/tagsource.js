@@ -7,7 +7,7 @@ import { status } from "./status.js";
 
 /** A form that starts from `source`, the last choice if any, and calls `learned` on success. */
 export async function sourceForm(source, classifiers, learned) {
-  const [saved, subfolders] = await Promise.all([get("/api/saved", { count_new: false }), get("/ui/subfolders")]);
+  const [saved, subfolders] = await Promise.all([get("/api/saved", { count_new: false }), get("/api/subfolders")]);
   const last = source?.searches ? "searches" : source?.folder && source.folder !== "." ? "folder" : "own";
   const option = (value, title, about, disabled) =>
     h(
@@ -41,7 +41,7 @@ export async function sourceForm(source, classifiers, learned) {
   ];
 
   async function submit(data) {
-    await post("/ui/tags/source", {
+    await post("/api/tags/source", {
       folder: data.get("folder") ?? "",
       searches: data.get("kind") === "searches" ? data.getAll("searches") : null,
       classifier: data.get("classifier") || null,

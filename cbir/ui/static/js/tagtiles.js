@@ -10,12 +10,8 @@ import { percent } from "./words.js";
 /** The key of each of the first ten labels. */
 export const LABEL_KEYS = [..."1234567890"];
 
-/**
- * `give(tile, label)` is told each answer, with null to take one back. A picture's `given` is the
- * user's label for it.
- */
-export function labelGrid({ title, labels, give }) {
-  const toggle = (tile, label) => give(tile, tile.picture.given === label ? null : label);
+export function labelGrid(title, labels, corrections) {
+  const give = (tile, label) => corrections.set([tile.picture], label);
   const element = grid([], { kind: "even.labelled", label: title, enlarge: view, similar: searchFrom });
 
   function chooseOther(tile) {
@@ -24,7 +20,7 @@ export function labelGrid({ title, labels, give }) {
       give(tile, label);
       asking.close();
     }
-    const choices = labels().map((label) => button(label, () => choose(label), { "aria-pressed": `${label === picture.given}` }));
+    const choices = labels().map((label) => button(label, () => choose(label), { "aria-pressed": `${label === corrections.of(picture)}` }));
     const narrow = ({ target }) => choices.forEach((each) => (each.hidden = !each.textContent.toLowerCase().includes(target.value.toLowerCase())));
     function takeFirst(event) {
       if (event.key !== "Enter") return;
@@ -36,7 +32,8 @@ export function labelGrid({ title, labels, give }) {
   }
 
   function paint(tile) {
-    const { name, label, runner_up: second, score, source, given } = tile.picture;
+    const { name, label, runner_up: second, score, source } = tile.picture;
+    const given = corrections.of(tile.picture);
     const answer = (title, action, attributes, ...content) => {
       function onclick(event) {
         event.stopPropagation();
@@ -46,10 +43,10 @@ export function labelGrid({ title, labels, give }) {
       return h("button", { type: "button", tabindex: -1, title, onclick, ...attributes }, content);
     };
     const offer = (text, key) =>
-      answer(given === text ? "Take back (Backspace)" : `${text} (${key})`, () => toggle(tile, text), { "aria-pressed": `${given === text}` }, given === text && icon("yes"), h("span.clip", text));
+      answer(given === text ? "Take back (Backspace)" : `${text} (${key})`, () => corrections.toggle(tile.picture, text), { "aria-pressed": `${given === text}` }, given === text && icon("yes"), h("span.clip", text));
     const isThird = given && given !== label && given !== second;
     const standing = given ? "Yours" : { example: "Example", correction: "Taken back", model: percent(score) }[source];
-    fill(tile.querySelector(".answers"), offer(label, "Y"), offer(isThird ? given : second, "N"), answer("Another label (L)", () => chooseOther(tile), { "aria-label": "Another label" }, "⋯"));
+    fill(tile.querySelector(".answers"), label && offer(label, "Y"), offer(isThird ? given : second, "N"), answer("Another label (L)", () => chooseOther(tile), { "aria-label": "Another label" }, "⋯"));
     tile.querySelector(".standing").textContent = standing;
     tile.toggleAttribute("data-given", Boolean(given));
     tile.ariaLabel = given ? `${name}, labelled ${given} by you` : `${name}, ${label}, ${standing}, or else ${second}`;
@@ -73,7 +70,7 @@ export function labelGrid({ title, labels, give }) {
 
   element.addTagged = (pictures) => {
     const start = element.children.length;
-    element.add(pictures.map((each) => ({ ...each, given: each.source === "correction" ? each.label : null })));
+    element.add(pictures);
     for (const tile of [...element.children].slice(start)) {
       tile.append(h("span.standing"), h(".answers"));
       (tile.repaint = () => paint(tile))();

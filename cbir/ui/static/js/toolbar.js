@@ -49,7 +49,7 @@ export function toolbar(search) {
     }),
   );
   element.paint = () => {
-    const [right, wrong] = ["relevant", "irrelevant"].map((role) => number(marks.ids(role).length));
+    const [right, wrong] = ["relevant", "irrelevant"].map((role) => number(marks.count(role)));
     review.firstChild.textContent = `${right} right · ${wrong} wrong`;
     review.ariaLabel = `Review the marks: ${right} right, ${wrong} wrong`;
     words.hidden = !hasWords();

@@ -103,7 +103,7 @@ export function view(pictures, start, { marks, route } = {}) {
     route && why,
     button("Copy path", () => copyPath(current()), { kind: "quiet", icon: "copy" }),
     !status.is_shared &&
-      button("Show in folder", () => post(`/ui/pictures/${current().id}/reveal`), {
+      button("Show in folder", () => post(`/api/pictures/${current().id}/reveal`), {
         kind: "quiet",
         icon: "folder",
       }),

@@ -1,0 +1,89 @@
+"""Pictures as copies or links in folders. One that is there already is not added again."""
+
+import filecmp
+import os
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
+from pathlib import Path
+
+from cbir.export import sidecar
+from cbir.export.archive import Files
+from cbir.export.target import Names, new_file, unreadable
+from cbir.index import digests
+from cbir.index.report import Skipped
+
+# The folder of each label.
+Places = Mapping[str | None, Path]
+
+
+def names_of(classes: Sequence[str]) -> dict[str, str]:
+    """A folder's name for each. A class can be any text, and must not lead out of the target."""
+    safe = {each: re.sub(r'^\.|[. ]$|[/\\:*?"<>|\x00]', "_", each) for each in classes}
+    names = Names()
+    return {each: names.take(safe[each]) for each in sorted(safe, key=lambda x: x != safe[x])}
+
+
+def write(files: Files, places: Places, link: bool, xmp: bool) -> list[Skipped]:
+    @cache
+    def names_in(folder: Path) -> Names:
+        folder.mkdir(parents=True, exist_ok=True)
+        return Names(os.listdir(folder))
+
+    skipped = []
+    for source, label in files:
+        if problem := unreadable(source):
+            skipped.append(problem)
+            continue
+        folder = places[label]
+        target = folder / names_in(folder).take(source.name, partial(_holds, folder, source))
+        if target.exists():
+            pass
+        elif link:
+            target.symlink_to(source)
+        else:
+            with source.open("rb") as original, new_file(target) as copy:
+                shutil.copyfileobj(original, copy, 1 << 20)
+            status = source.stat()
+            os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
+        if xmp and label and (problem := _add_keyword(target, label)):
+            skipped.append(problem)
+    return skipped
+
+
+def misplaced(files: Files, places: Places) -> list[Path]:
+    """The files in a label's folder that are copies of pictures without that label."""
+    present = [
+        (x, label) for label, place in places.items() for x in place.glob("*") if x.is_file()
+    ]
+    by_size: dict[int, list[tuple[Path, str | None]]] = {}
+    for source, label in files if present else ():
+        if source.is_file():
+            by_size.setdefault(source.stat().st_size, []).append((source, label))
+
+    @cache
+    def labels_by_digest(size: int) -> dict[bytes, str | None]:
+        return {digests.read(source)[0]: label for source, label in by_size[size]}
+
+    def is_misplaced(file: Path, label: str | None) -> bool:
+        size = file.stat().st_size
+        # Most files can be told from every other label's by their size alone.
+        is_doubtful = any(own != label for _, own in by_size.get(size, []))
+        return is_doubtful and labels_by_digest(size).get(digests.read(file)[0], label) != label
+
+    return [file for file, label in present if is_misplaced(file, label)]
+
+
+def _holds(folder: Path, source: Path, name: str) -> bool:
+    return (folder / name).is_file() and filecmp.cmp(folder / name, source, shallow=False)
+
+
+def _add_keyword(picture: Path, keyword: str) -> Skipped | None:
+    beside = picture.with_name(f"{picture.name}.xmp")
+    packet = sidecar.with_keyword(keyword, *([beside.read_bytes()] if beside.exists() else []))
+    if packet is None:
+        return Skipped(beside, "this sidecar has no list of keywords to add to")
+    with new_file(beside, may_exist=True) as file:
+        file.write(packet)
+    return None

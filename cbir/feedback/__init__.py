@@ -1,1 +1,0 @@
-"""From marks to scores, and to the next questions."""

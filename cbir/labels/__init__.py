@@ -1,0 +1,1 @@
+"""The only record of what users have said about pictures, with undo."""

@@ -1,1 +1,0 @@
-"""Distances between pictures as bags of regions."""

@@ -1,0 +1,1 @@
+"""A search: its options, its ranking, its matches, and saving it."""

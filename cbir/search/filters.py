@@ -1,0 +1,129 @@
+"""Narrow a search by what is known of a file. Filters choose; they never rank."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import date
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cbir.errors import CbirError
+from cbir.images.formats import SUFFIXES
+from cbir.search.option import names, option
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from cbir.index.catalog import Catalog
+
+ORIENTATIONS = ("landscape", "portrait", "square")
+_SPELLINGS = {
+    "jpeg": "jpeg jpg jpe jfif mpo",
+    "png": "png apng",
+    "webp": "webp",
+    "avif": "avif avifs",
+    "gif": "gif",
+    "bmp": "bmp",
+    "tiff": "tiff tif",
+    "heic": "heic heif hif",
+    "jpeg2000": "jpeg2000 jp2 j2k jpf jpx",
+    "pnm": "pnm pbm pgm ppm pfm",
+    "psd": "psd",
+    "jxl": "jxl",
+    "raw": "raw",
+}
+TYPES = tuple(_SPELLINGS)
+_TYPE_OF = dict.fromkeys((suffix[1:] for suffix in SUFFIXES), "raw") | {
+    spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings.split()
+}
+
+
+@dataclass(frozen=True)
+class Filter:
+    """Keep the pictures that meet every condition given.
+
+    `after` and `before` are a year, a month ("2019-07") or a day, and include it. They leave
+    out pictures with no date taken. `types` go by content, not by extension.
+    """
+
+    folder: str | Path | None = option(None, "SUBFOLDER", "only pictures below it", flag="--in")
+    after: str | date | None = option(None, "DATE", "taken in or after 2019, 2019-07 or 2019-07-31")
+    before: str | date | None = option(None, "DATE", "taken in or before such a date")
+    min_megapixels: float | None = option(None, "N", "at least this large", float, float | None)
+    max_megapixels: float | None = option(None, "N", "at most this large", float, float | None)
+    orientation: str | None = option(None, "NAME", "landscape, portrait or square")
+    types: Sequence[str] = option((), "TYPES", "such as jpeg,raw", names, list[str], flag="--type")
+
+    def __post_init__(self) -> None:
+        types = [self.types] if isinstance(self.types, str) else self.types or ()
+        tidied = {
+            "folder": os.fspath(self.folder) if self.folder else None,
+            "after": _period(self.after),
+            "before": _period(self.before),
+            "types": tuple(sorted({_type(name) for name in types})),
+        }
+        for name, value in tidied.items():
+            object.__setattr__(self, name, value)
+        if self.orientation not in (None, *ORIENTATIONS):
+            raise CbirError(f"An orientation is one of: {', '.join(ORIENTATIONS)}.")
+        for size in (self.min_megapixels, self.max_megapixels):
+            if size is not None and not (isinstance(size, int | float) and 0 <= size < 1e6):
+                raise CbirError("A size is a number of megapixels, from 0 to a million.")
+
+    def __bool__(self) -> bool:
+        return self != Filter()
+
+    def summary(self) -> str:
+        given = {name: value for name, value in vars(self).items() if value not in (None, ())}
+        if self.types:
+            given["types"] = " or ".join(self.types)
+        return ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in given.items())
+
+    def within(self, catalog: "Catalog") -> "Filter":
+        """With its folder as the index names it, so that it survives a move."""
+        if name := catalog.sub_folder(self.folder or "."):
+            return replace(self, folder=os.fsdecode(name))
+        root = catalog.folders.root
+        raise CbirError(f"{root} has no sub-folder {self.folder} with pictures. Check its name.")
+
+    def passes(self, facts: "np.ndarray") -> "np.ndarray":
+        """Whether each of a catalog's rows meets the conditions other than the folder."""
+        import numpy as np
+
+        passes = np.ones(len(facts), bool)
+        taken, width, height = facts["taken"], facts["width"], facts["height"]
+        if self.after:
+            passes &= taken >= str(self.after).encode()
+        if self.before:
+            # "~" sorts after whatever can follow within that period.
+            passes &= (taken != b"") & (taken < f"{self.before}~".encode())
+        if self.min_megapixels is not None:
+            passes &= width * height / 1e6 >= self.min_megapixels
+        if self.max_megapixels is not None:
+            passes &= width * height / 1e6 <= self.max_megapixels
+        if self.orientation:
+            passes &= np.sign(width - height) == (1, -1, 0)[ORIENTATIONS.index(self.orientation)]
+        if self.types:
+            formats = [each.encode() for name in self.types for each in _SPELLINGS[name].split()]
+            passes &= np.isin(facts["format"], formats)
+        return passes
+
+
+def _period(value: str | date | None) -> str | None:
+    if value is None or value == "":
+        return None
+    text = value.isoformat()[:10] if isinstance(value, date) else str(value)
+    try:
+        if re.fullmatch(r"\d{4}(-\d\d){0,2}", text):
+            date.fromisoformat(f"{text}-01-01"[:10])
+            return text
+    except ValueError:
+        pass
+    raise CbirError(f"{text!r} is not a date. Write it like 2019, 2019-07 or 2019-07-31.")
+
+
+def _type(name: str) -> str:
+    if found := _TYPE_OF.get(str(name).lower().lstrip(".")):
+        return found
+    raise CbirError(f"There is no file type called {name!r}. Choose from: {', '.join(TYPES)}.")

@@ -1,0 +1,81 @@
+"""The next questions: the selector's choice, with no picture asked about twice."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cbir.errors import CbirError
+from cbir.features.duplicates import first_copies
+from cbir.index.records import Picture
+from cbir.learn.rankers import Ranked
+from cbir.learn.selectors import CANDIDATES, Pool
+from cbir.search.ranking import Ranking
+
+_PIECE = 256
+
+
+def questions(ranking: Ranking, count: int) -> Ranked:
+    """Fewer than `count` if so many different pictures are not left.
+
+    Near copies of labelled pictures come up only when nothing else is, as the user may yet want
+    to tell them apart.
+    """
+    labelled = [label.picture for label in ranking.labels.values()]
+    return _distinct(ranking, count, labelled) or _distinct(ranking, count, [])
+
+
+def _distinct(ranking: Ranking, count: int, labelled: Sequence[Picture]) -> Ranked:
+    chosen = _select(ranking, count)
+    if _are_new(ranking, chosen, labelled).all():
+        return chosen
+    # There are copies about. Choose again, among favourites that all differ.
+    wanted = max(count, CANDIDATES)
+    while True:
+        favourites = _select(ranking, wanted)
+        favourites = Ranked.by_score(favourites.rows, favourites.scores)
+        distinct = favourites[_are_new(ranking, favourites, labelled)]
+        if len(distinct) >= count or len(favourites) < wanted:
+            return distinct[_ranks(ranking, distinct, len(distinct), count)]
+        wanted *= 2
+
+
+def _select(ranking: Ranking, count: int) -> Ranked:
+    excluded = np.union1d(ranking.settled, ranking.catalog.copies(ranking.pictures("skipped")))
+    size = len(ranking.candidates) - int(ranking.space.is_candidate[excluded].sum())
+    best = ranking.top(max(count, CANDIDATES) + len(excluded)).without(excluded)
+    ranks = _ranks(ranking, best, size, count)
+    if ranks.max(initial=-1) >= len(best):
+        best = ranking.top(ranks.max() + 1 + len(excluded)).without(excluded)
+    return best[ranks]
+
+
+def _ranks(ranking: Ranking, best: Ranked, size: int, count: int) -> np.ndarray:
+    if not (count := min(count, size)):
+        return np.empty(0, np.intp)
+    pool = Pool(
+        size,
+        best.scores,
+        lambda ranks: ranking.space.bags(best.rows[ranks]),
+        ranking.is_learned,
+        ranking.model,
+        ranking.feedback,
+        ranking.rng(),
+    )
+    ranks = np.asarray(ranking.space.selector(pool, count))
+    is_valid = ranks.ndim == 1 and ranks.dtype.kind in "iu" and len(np.unique(ranks)) == len(ranks)
+    if not (is_valid and ((ranks >= 0) & (ranks < size)).all()):
+        raise CbirError(f"A selector returns distinct whole numbers from 0 to {size - 1}.")
+    return ranks[:count]
+
+
+def _are_new(ranking: Ranking, ranked: Ranked, labelled: Sequence[Picture]) -> np.ndarray:
+    """Whether each row repeats neither an earlier one nor a labelled picture."""
+    known = ranking.catalog.features_of(labelled, "sketch")
+    are_new = np.zeros(len(ranked), bool)
+    for start in range(0, len(ranked), _PIECE):
+        piece = slice(start, start + _PIECE)
+        sketches = ranking.features("sketch", ranked.rows[piece])
+        firsts = first_copies(np.concatenate([known, sketches]), len(known))
+        are_new[piece] = firsts == np.arange(len(sketches)) + len(known)
+        known = np.concatenate([known, sketches[are_new[piece]]])
+    return are_new

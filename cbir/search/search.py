@@ -1,0 +1,346 @@
+"""A search that learns from marks."""
+
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cbir.arguments import as_list, check_choice, count_of
+from cbir.errors import CbirError
+from cbir.export import Export
+from cbir.index.catalog import Catalog
+from cbir.index.hits import Hit, Hits, Member
+from cbir.index.index import Index
+from cbir.index.pictures import as_box
+from cbir.index.records import Picture
+from cbir.index.report import Skipped
+from cbir.labels.label import Answer, Label
+from cbir.labels.searches import SearchHistory, too_many_marks
+from cbir.learn import emd
+from cbir.limits import MAX_MARKS
+from cbir.places import AnyPath
+from cbir.search import news
+from cbir.search.matches import SpotCheck, Tally, matching, tally
+from cbir.search.options import Query
+from cbir.search.questions import questions
+from cbir.search.ranking import Ranking
+from cbir.search.space import SearchSpace
+from cbir.threads import one_blas_thread
+
+Members = Member | Iterable[Member]
+
+
+@dataclass(frozen=True)
+class Example:
+    """`hit` is None for an upload, a crop, or a picture that has left the collection."""
+
+    hit: Hit | None
+    thumbnail: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Marks:
+    """For each answer its pictures, oldest first, and the other paths that show the same ones."""
+
+    given: dict[str, Hits]
+    copies: dict[str, list[Hit]]
+    can_undo: bool
+
+
+class Search:
+    """Made by `Collection.search`. It follows updates of its collection, and is thread-safe."""
+
+    def __init__(self, index: Index, history: SearchHistory) -> None:
+        self._index, self._history = index, history
+        # Hold it to make several calls as one.
+        self.lock = threading.RLock()
+        self._ranking: Ranking | None = None
+        # What was shown before an update can still be marked after it.
+        self._earlier: Catalog | None = None
+        # The options that `drop_unusable_options` gave up.
+        self.dropped: list[str] = []
+
+    # Answers
+
+    def results(self, k: int = 60) -> Hits:
+        """The best k pictures that are neither marked nor an example, best first."""
+        with self._current() as ranking:
+            needed = count_of(k) + len(ranking.settled)
+            return ranking.unmarked_paths(ranking.top(needed)[:needed])[:k].hits()
+
+    def suggest(self, n: int = 10) -> Hits:
+        """The unmarked pictures whose answers would teach it most, with no duplicates."""
+        with self._current() as ranking:
+            return ranking.paths(questions(ranking, count_of(n))).one_each().hits()
+
+    def matches(self, order: str = "score") -> Hits:
+        """Every picture believed relevant: the examples, those marked so, then the best others.
+
+        With `order="date"` the oldest comes first, and pictures with no date taken come last.
+        """
+        check_choice("order", order, ("score", "date"))
+        with self._current() as ranking:
+            paths = matching(ranking)
+            if order == "date":
+                taken = ranking.catalog.facts["taken"][paths.rows]
+                paths = paths[np.lexsort((taken, taken == b""))]
+            return paths.hits()
+
+    def tally(self, k: int) -> Tally:
+        """Which of the first k results match, and how many matches there are.
+
+        Where thousands match in a large collection, this estimates their number and stays quick.
+        """
+        with self._current() as ranking:
+            return tally(ranking, count_of(k))
+
+    def new_matches(self, *, peek: bool = False) -> Hits:
+        """The matches that this saved search has never shown. With `peek`, they stay new."""
+        with self._current() as ranking:
+            found = news.new_matches(ranking, self._history.record)
+            if not peek:
+                self.note_shown(found)
+            return found
+
+    def note_shown(self, hits: Iterable[Hit]) -> None:
+        """These are no longer new when the saved search is next opened."""
+        with self._current() as ranking:
+            news.note_shown(ranking, self._history.record.origin, hits)
+
+    def spot_check(self, n: int = 30) -> SpotCheck:
+        """Draw about n random questions, from whose answers the matches can be judged."""
+        with self._current() as ranking:
+            return SpotCheck(ranking, count_of(n))
+
+    def doubts(self) -> Hits:
+        """The marks that disagree most with the rest, worst first."""
+        with self._current() as ranking:
+            doubted = (ranking.marks[place] for place in ranking.model.doubts())
+            return Hits((_hits(ranking.catalog, x)[0] for x in doubted), self._index.database)
+
+    @property
+    def mix(self) -> dict[str, float]:
+        """How much colour, texture and subject count now. The shares sum to 1."""
+        with self._current() as ranking:
+            return dict(ranking.model.process.mix)
+
+    def explain(self, picture: Member) -> tuple[Example, emd.Explanation]:
+        """The example nearest to a picture, and the regions that the EMD paired."""
+        with self._current() as ranking:
+            catalog, names = ranking.catalog, ("regions", "blocks")
+            sources = ranking.examples or [*filter(catalog.knows, ranking.pictures("relevant"))]
+            if not sources:
+                raise CbirError("There is no picture to compare with yet. Mark one as relevant.")
+            row = catalog.rows_of([catalog.require(picture)])
+            own = [catalog.features(name, row)[0] for name in names]
+            theirs = [catalog.features_of(sources, name) for name in names]
+            found = [emd.explain(*each, *own) for each in zip(*theirs, strict=True)]
+            nearest = min(range(len(found)), key=lambda place: found[place].distance)
+            return _example(catalog, sources[nearest]), found[nearest]
+
+    # Teaching
+
+    def mark(
+        self,
+        relevant: Members = (),
+        irrelevant: Members = (),
+        *,
+        skipped: Members = (),
+        cleared: Members = (),
+        boxes: Mapping[Member, Sequence[float]] | None = None,
+        only_changes: bool = False,
+    ) -> None:
+        """Mark pictures, as one step. A new mark replaces an old one, on every copy.
+
+        A skipped picture is not asked about again, and a cleared one is unmarked. `boxes` says
+        where in a marked picture to look. With `only_changes`, a repeated call adds no step.
+        """
+        given: dict[Answer, list[Member]] = {
+            "cleared": as_list(cleared),
+            "skipped": as_list(skipped),
+            "irrelevant": as_list(irrelevant),
+            "relevant": as_list(relevant),
+        }
+        if len(given["relevant"]) + len(given["irrelevant"]) > MAX_MARKS:
+            raise too_many_marks()
+        with self._current() as ranking:
+            labels: dict[Picture | None, Label] = {}
+            for answer, member in ((key, member) for key in given for member in given[key]):
+                picture = self._picture(ranking, member)
+                if not isinstance(member, Hit):
+                    # Another picture may have taken the path, under which a mark is still listed.
+                    former = set(self._departed(ranking, member)) - {picture}
+                    labels |= {each: Label(each, "cleared") for each in former}
+                if picture and labels.setdefault(picture, Label(picture, answer)).answer != answer:
+                    raise CbirError(f"{Path(member)} is given two different marks. Give it one.")
+            for member, box in (boxes or {}).items():
+                if (label := labels.get(self._picture(ranking, member))) is None:
+                    raise CbirError(f"{Path(member)} has a box but no mark. Mark it in this call.")
+                [size] = self._index.details([label.picture.content_id])
+                labels[label.picture] = replace(label, box=as_box(box, size.width, size.height))
+            self._history.add(labels.values(), only_changes=only_changes)
+
+    def undo(self) -> bool:
+        """Take back the last call of `mark`, and say whether there was one."""
+        with self.lock:
+            return self._history.undo()
+
+    def adjust(self, **options: Any) -> None:
+        """Change any option of `Collection.search` but the crop, and keep the marks."""
+        with self._current() as ranking:
+            catalog, before = ranking.catalog, ranking.space.query
+            query = before.adjusted(**options)
+            if query.where.folder not in (None, before.where.folder):
+                query = replace(query, where=query.where.within(catalog))
+            space = ranking.space if query == before else SearchSpace(catalog, query)
+            space.check()
+            self._history.set_options(query.to_json())
+            self._ranking = Ranking(space, ranking.labels)
+
+    def drop_unusable_options(self) -> None:
+        """Give up as little as lets it run here, as after a model is dropped."""
+        with self._current() as ranking:
+            query, dropped = ranking.space.query, []
+            for name in ("features", "mix", "text"):
+                try:
+                    alone = Query(features=() if "features" in dropped else query.features)
+                    SearchSpace(
+                        ranking.catalog, replace(alone, **{name: getattr(query, name)})
+                    ).check()
+                except CbirError:
+                    if name == "text" and not ranking.labels:
+                        raise
+                    dropped.append(name)
+            self.adjust(**{name: getattr(Query, name) for name in dropped})
+            self.dropped = dropped
+
+    # What it has been told
+
+    @property
+    def query(self) -> Query:
+        with self.lock:
+            self._history.sync()
+            return Query.from_json(self._history.record.options)
+
+    @property
+    def examples(self) -> list[Example]:
+        with self._current() as ranking:
+            return [_example(ranking.catalog, each) for each in ranking.pictures("example")]
+
+    @property
+    def marks(self) -> Marks:
+        with self._current() as ranking:
+            catalog, database = ranking.catalog, self._index.database
+            given = {x: Hits([], database) for x in ("relevant", "irrelevant", "skipped")}
+            for label in ranking.labels.values():
+                if label.answer in given:
+                    given[label.answer] += _hits(catalog, label)
+            pictures = {answer: ranking.pictures(answer) for answer in given}
+            copies = {
+                k: catalog.paths(catalog.copies(x)).without(x).hits() for k, x in pictures.items()
+            }
+            return Marks(given, {**copies}, self._history.can_undo)
+
+    @property
+    def relevant(self) -> Hits:
+        """Oldest first. A picture that has left the collection keeps its last path."""
+        return self.marks.given["relevant"]
+
+    @property
+    def irrelevant(self) -> Hits:
+        return self.marks.given["irrelevant"]
+
+    @property
+    def skipped(self) -> Hits:
+        return self.marks.given["skipped"]
+
+    @property
+    def can_undo(self) -> bool:
+        return self.marks.can_undo
+
+    # Storing
+
+    def export(
+        self,
+        target: AnyPath,
+        format: str | None = None,
+        *,
+        k: int | None = None,
+        order: str = "score",
+        xmp: bool = False,
+    ) -> list[Skipped]:
+        """Write the matches, or the best k results, and return the files that could not be read.
+
+        `format` is "csv", "json", "nul", "zip", "copy" or "link"; by default the target's suffix
+        says which, and a name with none gets copies. `xmp` adds sidecars with the search's name.
+        """
+        return self.exportable(k, order).write(target, format, xmp)
+
+    def exportable(self, k: int | None = None, order: str = "score") -> Export:
+        if k is not None and order != "score":
+            raise CbirError("Only the matches can be sorted by date. Leave out k, or the order.")
+        hits = self.matches(order) if k is None else self.results(k)
+        name = self.name
+        return Export(self._index.folders, [(hit, name) for hit in hits])
+
+    def save(self, name: str, *, replace: bool = False) -> None:
+        """Store what it has changed. Another search's name is refused unless `replace` is true."""
+        with self.lock:
+            self._history.save(name, replace)
+
+    def keep(self) -> str:
+        """Store it now and at every later change. `Collection.resume` takes the returned id."""
+        with self.lock:
+            return self._history.keep()
+
+    @property
+    def name(self) -> str | None:
+        """The name of the saved search that it came from or was last saved to."""
+        with self.lock:
+            self._history.sync()
+            return self._history.name
+
+    @contextmanager
+    def _current(self) -> Iterator[Ranking]:
+        with self.lock, one_blas_thread():
+            self._history.sync()
+            catalog, labels, last = self._index.searchable(), self._history.labels(), self._ranking
+            options = self._history.record.options
+            if last and last.catalog is not catalog:
+                self._earlier = last.catalog
+            if not (last and last.catalog is catalog and last.space.query.to_json() == options):
+                last = Ranking(SearchSpace(catalog, Query.from_json(options)), labels)
+            self._ranking = last if last.labels is labels else Ranking(last.space, labels)
+            yield self._ranking
+
+    def _picture(self, ranking: Ranking, member: Member) -> Picture | None:
+        """None for a picture that was shown, and has since been removed."""
+        catalog = ranking.catalog
+        if hit := catalog.lookup(member):
+            return catalog.picture(hit)
+        for picture in self._departed(ranking, member):
+            return picture
+        is_ours = isinstance(member, Hit) and member.collection == catalog.id
+        if is_ours or (self._earlier and self._earlier.lookup(member)):
+            return None
+        return catalog.picture(catalog.require(member))
+
+    def _departed(self, ranking: Ranking, member: Member) -> list[Picture]:
+        """The marked pictures that were at this path, and have left the collection."""
+        names = set(ranking.catalog.names_for(member)) if ranking.departed else set()
+        return [picture for picture in ranking.departed if names.intersection(picture.paths)]
+
+
+def _hits(catalog: Catalog, label: Label) -> list[Hit]:
+    hits = catalog.hits_of(label.picture, -1.0 if label.answer == "irrelevant" else 1.0)
+    return [replace(hit, box=label.box) for hit in hits] if label.box else hits
+
+
+def _example(catalog: Catalog, picture: Picture) -> Example:
+    content = catalog.content(picture)
+    hit = catalog.hits_of(picture, 1.0)[0] if catalog.pointed_at(picture) else None
+    return Example(hit, content.thumbnail if content else b"")

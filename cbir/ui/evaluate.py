@@ -1,0 +1,109 @@
+"""The Evaluate view: `cbir eval`, with its report in the page."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import streamlit as st
+
+from cbir.collection import Collection
+from cbir.errors import CbirError
+from cbir.evaluation import report
+from cbir.evaluation.article import repeat_article
+from cbir.evaluation.comparison import compare
+from cbir.evaluation.methods import NAMED, ON_A_MODEL, USUAL, parse_methods
+from cbir.evaluation.parallel import runner_of
+from cbir.evaluation.setting import LabelFile, Setting
+from cbir.evaluation.user import Protocol
+from cbir.server import workspace
+from cbir.ui import kit
+
+_DOWNLOADS = {"html": "Report (HTML)", "csv": "Raw results (CSV)", "json": "Raw results (JSON)"}
+# `st.html` would strip the plots. The report has escaped every name already.
+_report = st.components.v2.component(
+    "cbir_report",
+    html='<div id="report"></div>',
+    css=report.STYLE,
+    js="""export default ({ parentElement, data }) => {
+        parentElement.querySelector("#report").innerHTML = data.html;
+    };""",
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    is_article: bool
+    methods: list[str]
+    protocol: Protocol
+    labels: LabelFile | None
+
+
+def show() -> None:
+    st.title("Evaluate", anchor=False)
+    # It takes every core, and its files say where the pictures are.
+    workspace.current().require_local("run an evaluation")
+    st.caption(
+        "A simulated user searches for each query's class and answers the questions. "
+        "Classes are the sub-folders, unless you give a file of labels."
+    )
+    photos = kit.collection()
+    key = f"evaluation-{photos.id}"
+    if request := _ask(photos):
+        st.session_state.pop(key, None)
+        running = st.empty()
+        try:
+            with running.container(horizontal=True, vertical_alignment="center"):
+                st.session_state[key] = _run(photos, request)
+        except CbirError as error:
+            kit.show_error(error)
+        running.empty()
+    if results := st.session_state.get(key):
+        with st.container(horizontal=True):
+            for kind, label in _DOWNLOADS.items():
+                make, icon = partial(report.FILES[kind], results), ":material/download:"
+                st.download_button(label, make, f"evaluation.{kind}", on_click="ignore", icon=icon)
+        _report(key="report", data={"html": report.fragment(results.document())})
+
+
+def _ask(photos: Collection) -> Request | None:
+    is_article = st.toggle("Repeat the source article's experiment")
+    with st.form("evaluate"):
+        methods, noise, skip = ["classic"], 0, 0
+        if not is_article:
+            offered = [x for x in NAMED if x not in ON_A_MODEL or len(photos.models) == 1]
+            methods = st.multiselect(
+                "Methods",
+                offered,
+                USUAL,
+                accept_new_options=True,
+                help="Choose some, or type one, such as `features=color` or `classic:selector=top`",
+            )
+        with st.container(horizontal=True):
+            number = partial(st.number_input, width=170)
+            queries = number("Queries", min_value=1, value=Protocol.queries, step=10)
+            seed = number("Seed", min_value=0, value=Protocol.seed)
+            if not is_article:
+                noise = number("Wrong answers, %", min_value=0, max_value=100, value=0, step=5)
+                skip = number("Skipped, %", min_value=0, max_value=100, value=0, step=5)
+            file = st.file_uploader("Labels: a CSV of path and label (optional)", width=360)
+        if not st.form_submit_button("Run", type="primary"):
+            return None
+    protocol = Protocol(int(queries), noise=noise / 100, skip=skip / 100, seed=int(seed))
+    labels = LabelFile(Path(file.name), file.getvalue()) if file else None
+    return Request(is_article, methods, protocol, labels)
+
+
+def _run(photos: Collection, request: Request) -> report.Results:
+    if not photos.is_indexed:
+        raise CbirError("This folder is not fully indexed yet. Run it again once it is.")
+    methods, setting = parse_methods(request.methods), Setting.of(photos, request.labels)
+    bar = st.progress(0.0, "Starting")
+    # A click reruns the script, which ends this run at its next report of progress.
+    st.button("Stop")
+
+    def progress(stage: str, done: int, total: int) -> None:
+        bar.progress(done / total, f"{stage}: {done:,} of {total:,}")
+
+    experiment = repeat_article if request.is_article else compare
+    with runner_of(None, progress) as runner:
+        return experiment(photos, setting, methods, request.protocol, runner)

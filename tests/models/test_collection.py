@@ -1,0 +1,42 @@
+"""Models in a collection, with tiny random weights."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import cbir
+from cbir.features.models import MODELS, embed_text
+from cbir.search import space
+from folders import fill
+
+
+@pytest.fixture
+def photos(built_home, backend, tmp_path):
+    return cbir.Collection(fill(tmp_path / "photos", 24), tmp_path / "index")
+
+
+def test_a_third_model_needs_only_its_entry(photos, published, monkeypatch):
+    monkeypatch.setitem(MODELS, "mine", replace(MODELS["dinov2"], name="mine"))
+    photos.update(model="dinov2")
+    photos.update(model="mine", weights=published["dinov2"])
+    assert photos.models == ["dinov2", "mine"]
+    ours, theirs = (photos.search(photos.paths[0], features=name) for name in photos.models)
+    assert ours.results() == theirs.results()
+    assert photos.search(photos.paths[0]).mix["subject"] > 0.5
+    photos.drop_model("mine")
+    assert photos.models == ["dinov2"]
+
+
+@pytest.mark.parametrize("is_large", [False, True])
+def test_words_rank_by_their_cosine_in_a_collection_of_any_size(photos, monkeypatch, is_large):
+    photos.update(model="siglip2")
+    if is_large:
+        for name, value in {"SCORE_ALL_UP_TO": 10, "SHORTLIST": 30, "_LONG_LIST": 20}.items():
+            monkeypatch.setattr(space, name, value)
+    cosines = photos.features("siglip2") @ embed_text("siglip2", "a cat")
+    search = photos.search(text="a cat")
+    found = [cosines[photos.paths.index(hit.path)] for hit in search.results(8)]
+    assert found == pytest.approx(np.sort(cosines)[::-1][:8], abs=1e-3)
+    search.mark(search.results(2), search.results(99)[-2:])
+    assert len(search.suggest(5)) == 5
