@@ -27,7 +27,7 @@ from cbir.errors import CbirError
 from cbir.evaluation.document import Document, Plot, Table, cell
 from cbir.evaluation.labels import Labels, members_of_classes
 from cbir.evaluation.methods import Method, starts_of
-from cbir.evaluation.metrics import Estimate, mean_interval
+from cbir.evaluation.metrics import MeanInterval, mean_interval
 from cbir.evaluation.parallel import Runner
 from cbir.evaluation.setting import Setting
 from cbir.evaluation.user import EVERYTHING, Protocol, Start
@@ -53,13 +53,13 @@ class Stage:
 
 
 @dataclass(frozen=True)
-class Trial:
+class ArticleTrial:
     query: Path
     # For the choice of the held-out pictures, which is the same in both arms.
     seed: int
 
 
-def held_out(labels: Labels, trial: Trial) -> set[Path]:
+def held_out(labels: Labels, trial: ArticleTrial) -> set[Path]:
     """A quarter of the query's class, and a quarter of the rest."""
     rng, chosen = np.random.default_rng(trial.seed), set[Path]()
     others = [path for path in labels if path != trial.query]
@@ -71,7 +71,7 @@ def held_out(labels: Labels, trial: Trial) -> set[Path]:
 
 
 def run_trial(
-    start: Start, labels: Labels, sizes: Sequence[int], task: tuple[str, Trial]
+    start: Start, labels: Labels, sizes: Sequence[int], task: tuple[str, ArticleTrial]
 ) -> list[Stage]:
     arm, trial = task
     search, label, hidden = start(trial.query), labels[trial.query], held_out(labels, trial)
@@ -150,7 +150,7 @@ class Article:
     method: str
     seed: int
     sizes: Sequence[int]
-    trials: Sequence[Trial]
+    trials: Sequence[ArticleTrial]
     stages: Mapping[str, Sequence[Sequence[Stage]]]
 
     def summary(self) -> dict[str, Any]:
@@ -202,7 +202,7 @@ class Article:
     def _values(self, arm: str, field: str) -> np.ndarray:
         return np.array([[getattr(stage, field) for stage in run] for run in self.stages[arm]])
 
-    def _of(self, measure: str) -> dict[str, list[Estimate]]:
+    def _of(self, measure: str) -> dict[str, list[MeanInterval]]:
         values = {arm: self._values(arm, measure) for arm in _ARMS}
         values["gain"] = values["active"] - values["passive"]
         return {name: [mean_interval(column) for column in x.T] for name, x in values.items()}
@@ -241,7 +241,7 @@ def repeat_article(
         setting = replace(setting, notes=[*setting.notes, note])
     rng = np.random.default_rng(protocol.seed)
     chosen = rng.choice(len(candidates), min(protocol.queries, len(candidates)), replace=False)
-    trials = [Trial(candidates[each], int(rng.integers(2**63))) for each in chosen]
+    trials = [ArticleTrial(candidates[each], int(rng.integers(2**63))) for each in chosen]
     [(name, start)] = starts_of(photos, methods, model, runner).items()
     job = partial(run_trial, start, dict(sorted(labels.items())), sizes)
     found = runner.map("Searching", job, [(arm, trial) for arm in _ARMS for trial in trials])

@@ -13,7 +13,7 @@ from cbir.evaluation import metrics
 from cbir.evaluation.document import Document, Plot, Table, cell
 from cbir.evaluation.labels import Labels
 from cbir.evaluation.methods import Method, starts_of
-from cbir.evaluation.metrics import Estimate, mean_interval
+from cbir.evaluation.metrics import MeanInterval, mean_interval
 from cbir.evaluation.parallel import Runner
 from cbir.evaluation.setting import Setting
 from cbir.evaluation.user import Protocol, Start, Trace, Trial, draw_trials, simulate
@@ -154,16 +154,16 @@ class Comparison:
     def _marks(self) -> list[int]:
         return [self.protocol.per_round * each for each in range(self.protocol.rounds + 1)]
 
-    def _by_round(self, name: str, metric: str) -> list[Estimate]:
+    def _by_round(self, name: str, metric: str) -> list[MeanInterval]:
         return [mean_interval(column) for column in self._curves[name][metric].T]
 
     def _final(self, name: str) -> np.ndarray:
         return self._curves[name]["map"][:, -1]
 
-    def _difference(self, name: str) -> Estimate:
+    def _difference(self, name: str) -> MeanInterval:
         return mean_interval(self._final(name) - self._final(next(iter(self.methods))))
 
-    def _made_worse(self, name: str) -> Estimate:
+    def _made_worse(self, name: str) -> MeanInterval:
         return metrics.share_interval(metrics.made_worse(self._curves[name]["map"]))
 
     def _by_class(self, name: str) -> dict[str, float]:

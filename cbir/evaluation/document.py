@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from cbir.evaluation.metrics import Estimate
+from cbir.evaluation.metrics import MeanInterval
 from cbir.text import printable
 
 
@@ -24,7 +24,7 @@ class Plot:
     title: str
     x_label: str
     xs: Sequence[int]
-    series: Mapping[str, Sequence[Estimate]]
+    series: Mapping[str, Sequence[MeanInterval]]
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Document:
     conclusions: Sequence[str] = ()
 
 
-def cell(estimate: Estimate, *, signed: bool = False) -> str:
+def cell(estimate: MeanInterval, *, signed: bool = False) -> str:
     mean = f"{estimate.mean:+.3f}" if signed else f"{estimate.mean:.3f}"
     return mean if estimate.high is None else f"{mean} ±{estimate.high - estimate.mean:.3f}"
 

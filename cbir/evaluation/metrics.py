@@ -15,7 +15,7 @@ WORSE_BY = 0.01
 
 
 @dataclass(frozen=True)
-class Estimate:
+class MeanInterval:
     """A mean with its confidence interval. A single value gives no interval."""
 
     mean: float
@@ -92,7 +92,7 @@ def headline(traces: Sequence[Trace]) -> dict[str, Any]:
     }
 
 
-def mean_interval(values: np.ndarray, comparisons: int = 1) -> Estimate:
+def mean_interval(values: np.ndarray, comparisons: int = 1) -> MeanInterval:
     """Student's interval for a mean over queries. Pass differences to compare two methods.
 
     With several `comparisons` it is widened so that all hold at once (Bonferroni).
@@ -101,13 +101,13 @@ def mean_interval(values: np.ndarray, comparisons: int = 1) -> Estimate:
 
     mean, count = float(np.mean(values)), len(values)
     if count < 2:
-        return Estimate(mean, None, None)
+        return MeanInterval(mean, None, None)
     quantile = stdtrit(count - 1, 1 - (1 - CONFIDENCE) / (2 * comparisons))
     margin = float(quantile * np.std(values, ddof=1) / np.sqrt(count))
-    return Estimate(mean, mean - margin, mean + margin)
+    return MeanInterval(mean, mean - margin, mean + margin)
 
 
-def share_interval(happened: np.ndarray) -> Estimate:
+def share_interval(happened: np.ndarray) -> MeanInterval:
     """Wilson's interval, which stays honest when the share is 0."""
     from scipy.special import ndtri
 
@@ -115,4 +115,4 @@ def share_interval(happened: np.ndarray) -> Estimate:
     pull = float(ndtri((1 + CONFIDENCE) / 2)) ** 2 / count
     centre = (share + pull / 2) / (1 + pull)
     margin = (pull * share * (1 - share) + pull**2 / 4) ** 0.5 / (1 + pull)
-    return Estimate(share, max(centre - margin, 0.0), min(centre + margin, 1.0))
+    return MeanInterval(share, max(centre - margin, 0.0), min(centre + margin, 1.0))

@@ -28,9 +28,8 @@ def write(file: BinaryIO, files: Files, xmp: bool) -> list[Skipped]:
 def stream(files: Files, xmp: bool) -> Iterator[bytes]:
     # Sizes follow the data in a stream, which Java reads only if it is deflated. Level 0 copies.
     spool: Any = _Spool()
-    for _ in _fill(
-        zipfile.ZipFile(spool, "w", zipfile.ZIP_DEFLATED, compresslevel=0), files, xmp, []
-    ):
+    archive = zipfile.ZipFile(spool, "w", zipfile.ZIP_DEFLATED, compresslevel=0)
+    for _ in _fill(archive, files, xmp, []):
         if len(spool.data) >= _CHUNK:
             yield spool.drain()
     yield spool.drain()

@@ -23,9 +23,8 @@ def with_keyword(keyword: str, earlier: bytes = _EMPTY) -> bytes | None:
     """Everything else in an earlier sidecar stays. None if that has no list of keywords."""
     try:
         packet = minidom.parseString(earlier)
-        bag = packet.getElementsByTagNameNS(_DC, "subject")[0].getElementsByTagNameNS(_RDF, "Bag")[
-            0
-        ]
+        subject = packet.getElementsByTagNameNS(_DC, "subject")[0]
+        bag = subject.getElementsByTagNameNS(_RDF, "Bag")[0]
     except (ExpatError, IndexError):
         return None
     items, text = bag.getElementsByTagNameNS(_RDF, "li"), printable(keyword)

@@ -45,10 +45,8 @@ class ClassHistory(History):
         """The corrections of pictures that have none among these classes."""
         with self.database.read() as sql:
             others = set(store.corrected_names(sql)) - set(map(encodable, self.names))
-        theirs, ours = (
-            ClassHistory(self.database, sorted(others), False).corrections(),
-            self.corrections(),
-        )
+        theirs = ClassHistory(self.database, sorted(others), False).corrections()
+        ours = self.corrections()
         return [label for key, label in theirs.items() if key not in ours]
 
     def correction(self, picture: Picture, name: str | None, shown: str | None) -> list[Label]:

@@ -58,10 +58,9 @@ class History(ABC):
     def _writing(self, *, always: bool = False) -> Iterator[Connection]:
         """Start from the latest state. After a failure, be as before."""
         before = dict(vars(self))
+        transaction = self.database.write if always or self._is_stored else self.database.read
         try:
-            with (
-                self.database.write() if always or self._is_stored else self.database.read() as sql
-            ):
+            with transaction() as sql:
                 self._load(sql)
                 yield sql
         except BaseException:

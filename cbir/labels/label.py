@@ -14,7 +14,7 @@ MARKS: tuple[Answer, ...] = ("relevant", "irrelevant")
 
 @dataclass(frozen=True)
 class Label:
-    """ "This picture is, or is not, X". X is `name` or, within a search, that search.
+    """Says that a picture is, or is not, X. X is `name` or, within a search, that search.
 
     `among` is the number of classes that a tag correction was chosen from, and 0 for a mark.
     """

@@ -28,9 +28,8 @@ class SearchHistory(History):
     @classmethod
     def open(cls, database: Database, sql: Connection, record: SearchRecord) -> "SearchHistory":
         """A draft is opened itself, and a saved search as a copy."""
-        history = cls(
-            database, _copy_of(record) if record.name else record, store.marks(sql, record.id)
-        )
+        own = _copy_of(record) if record.name else record
+        history = cls(database, own, store.marks(sql, record.id))
         history._load(sql)
         return history
 
@@ -58,9 +57,7 @@ class SearchHistory(History):
             saved = searches.by_name(sql, name)
             if saved is None or replace_other:
                 saved = self._overwrite(sql, saved or SearchRecord({}, name=name))
-            elif saved.id == self.record.origin and store.marks(sql, saved.id).get(
-                0
-            ) == self.steps.get(0):
+            elif self._is_copy_of(sql, saved):
                 saved = self._merge(sql, saved)
             else:
                 raise name_taken(name)
@@ -73,12 +70,14 @@ class SearchHistory(History):
             self._store_steps(sql)
             self._load(sql)
 
+    def _is_copy_of(self, sql: Connection, saved: SearchRecord) -> bool:
+        """Not if the original has since been replaced by a search with other examples."""
+        is_origin = saved.id == self.record.origin
+        return is_origin and store.marks(sql, saved.id).get(0) == self.steps.get(0)
+
     def _overwrite(self, sql: Connection, saved: SearchRecord) -> SearchRecord:
-        seen = (
-            saved.seen
-            if saved.id and saved.id == self.record.origin
-            else contents.last_arrival(sql)
-        )
+        is_origin = saved.id and saved.id == self.record.origin
+        seen = saved.seen if is_origin else contents.last_arrival(sql)
         saved = searches.put(sql, replace(saved, options=self.record.options, seen=seen))
         store.delete(sql, saved.id)
         store.next_step(sql)

@@ -81,9 +81,8 @@ def _read(sql: Connection, condition: str, parameter: object) -> Steps:
     for number, key, content_id, path, answer, box, among in rows:
         if answer == "example":
             # A copy of a search in memory needs its examples even after the original is deleted.
-            picture = Picture(
-                key, (path,) if path else (), content_id, contents.get(sql, content_id)
-            )
+            content = contents.get(sql, content_id)
+            picture = Picture(key, (path,) if path else (), content_id, content)
         else:
             picture = Picture(key, (path or stand_in_path(key),), content_id)
         label = Label(picture, answer, box and tuple(json.loads(box)), among=among)

@@ -83,10 +83,8 @@ class FusedRanker(Ranker):
         if search.feedback.mix:
             return ranked
         best = ranked[: fusion.SHORTLIST]
-        examples, regions = (
-            search.example_features("regions"),
-            search.features("regions", best.rows),
-        )
+        examples = search.example_features("regions")
+        regions = search.features("regions", best.rows)
         weight = 1 - search.model.process.mix.get("subject", 0)
         fused = fusion.fuse(best.scores, examples, regions, weight)
         return Ranked.by_score(best.rows, fused) + ranked[fusion.SHORTLIST :]

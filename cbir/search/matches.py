@@ -92,10 +92,7 @@ class SpotCheck:
 
 def _learned(ranking: Ranking, count: int) -> Ranked:
     """The cut-off needs the learner's scores, whatever orders the results."""
-    if ranking.is_learned:
-        return ranking.top(count)
-    ranked = ranking.learned(count)
-    return ranked[ranking.space.is_candidate[ranked.rows]]
+    return ranking.top(count) if ranking.is_learned else ranking.filtered(ranking.learned(count))
 
 
 def _ends_in_head(ranking: Ranking) -> bool:

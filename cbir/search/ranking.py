@@ -74,12 +74,11 @@ class Ranking:
         if len(self._top) < max(count, 1) and len(self.candidates):
             rank = self.space.ranker.rank if self._is_first else Ranking.learned
             ranked = rank(self, count)
-            self._top = (
-                ranked
-                if self.space.allowed is None
-                else ranked[self.space.is_candidate[ranked.rows]]
-            )
+            self._top = ranked if self.space.allowed is None else self.filtered(ranked)
         return self._top
+
+    def filtered(self, ranked: Ranked) -> Ranked:
+        return ranked[self.space.is_candidate[ranked.rows]]
 
     def unsettled(self, count: int) -> Ranked:
         return self.top(count + len(self.settled)).without(self.settled)
@@ -122,9 +121,9 @@ class Ranking:
         return self._head if is_enough else self._everything
 
     def features(self, name: str, rows: Rows | None = None) -> np.ndarray:
-        return (
-            self.catalog.all_features(name) if rows is None else self.catalog.features(name, rows)
-        )
+        if rows is None:
+            return self.catalog.all_features(name)
+        return self.catalog.features(name, rows)
 
     def example_features(self, name: str) -> np.ndarray:
         return self.catalog.features_of(self.examples, name)

@@ -206,11 +206,10 @@ class Search:
         with self._current() as ranking:
             query, dropped = ranking.space.query, []
             for name in ("features", "mix", "text"):
+                alone = Query(features=() if "features" in dropped else query.features)
+                alone = replace(alone, **{name: getattr(query, name)})
                 try:
-                    alone = Query(features=() if "features" in dropped else query.features)
-                    SearchSpace(
-                        ranking.catalog, replace(alone, **{name: getattr(query, name)})
-                    ).check()
+                    SearchSpace(ranking.catalog, alone).check()
                 except CbirError:
                     if name == "text" and not ranking.labels:
                         raise
@@ -260,7 +259,8 @@ class Search:
 
     @property
     def can_undo(self) -> bool:
-        return self.marks.can_undo
+        with self._current():
+            return self._history.can_undo
 
     # Storing
 

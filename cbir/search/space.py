@@ -120,9 +120,8 @@ class SearchSpace:
             rough = vectors.scan(model.direction, self.layout)
             if words is not None:
                 rough += words
-            rows = np.sort(
-                rows[best_of(rough if len(rows) == len(rough) else rough[rows], long_list)]
-            )
+            rough = rough if len(rows) == len(rough) else rough[rows]
+            rows = np.sort(rows[best_of(rough, long_list)])
         linear = vectors.project(rows, model.direction, self.layout)
         return np.sort(rows[best_of(linear if words is None else linear + words[rows], size)])
 

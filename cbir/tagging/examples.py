@@ -116,10 +116,8 @@ def _describe(
 ) -> tuple[np.ndarray, np.ndarray]:
     rows = np.array([key if isinstance(key, int) else -1 for key in kept])
     others: list = [each.picture for key, each in kept.items() if not isinstance(key, int)]
-    vectors, sketches = (
-        catalog.vectors.take(rows, catalog.layout()),
-        catalog.features("sketch", rows),
-    )
+    vectors = catalog.vectors.take(rows, catalog.layout())
+    sketches = catalog.features("sketch", rows)
     vectors[rows < 0] = catalog.vectors_of(others, catalog.layout())
     sketches[rows < 0] = catalog.features_of(others, "sketch")
     return vectors, sketches

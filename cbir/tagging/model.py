@@ -78,9 +78,8 @@ class TagModel:
     def labels(self, min_confidence: float) -> np.ndarray:
         """Each row's code, or -1 for none."""
         confidence = self.predictions.confidence
-        return np.where(
-            (confidence >= min_confidence) & (confidence > 0), self.predictions.best, -1
-        )
+        is_labelled = (confidence >= min_confidence) & (confidence > 0)
+        return np.where(is_labelled, self.predictions.best, -1)
 
     def last_label(self, row: int) -> str:
         """As it was last predicted, and so as the user saw it."""

@@ -82,10 +82,8 @@ class Dense:
             cross, own = np.hsplit(self._kernel(points[before:], points), [before])
             ridge = 1 / (self._C * training.weights[before:])
             solution = GrowingSystem(solution).add(cross, own, training.targets[before:], ridge)
-        self._solution, self._training = (
-            from_whitener(solution.whitener, training.targets, self._bias),
-            training,
-        )
+        self._solution = from_whitener(solution.whitener, training.targets, self._bias)
+        self._training = training
 
     def outputs(self, vectors: np.ndarray) -> np.ndarray:
         alpha, bias = self._solution.alpha.astype(np.float32), self._solution.bias

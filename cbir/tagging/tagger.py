@@ -130,10 +130,8 @@ class Tagger:
         with self._current() as model:
             rows, codes = np.setdiff1d(model.catalog.rows, list(model.known)), model.labels(0)
             rows = rows[codes[rows] >= 0 if label is None else codes[rows] == model.code_of(label)]
-            rows = rows[
-                np.argsort(model.predictions.confidence[rows], kind="stable")[: count_of(n)]
-            ]
-            return _tags(model, model.catalog.paths(rows).one_each())
+            rows = rows[np.argsort(model.predictions.confidence[rows], kind="stable")]
+            return _tags(model, model.catalog.paths(rows[: count_of(n)]).one_each())
 
     def correct(self, labels: Mapping[Member, str | None]) -> None:
         """Set or confirm the labels of pictures, as one step; None takes a correction back.
@@ -199,16 +197,14 @@ class Tagger:
     def counts(self, min_confidence: float = 0.0) -> dict[str, int]:
         """How many paths have each label with at least this confidence."""
         with self._current() as model:
-            codes, classes = (
-                model.labels(min_confidence)[model.catalog.paths().rows],
-                model.examples.classes,
-            )
+            codes = model.labels(min_confidence)[model.catalog.paths().rows]
+            classes = model.examples.classes
             counts = np.bincount(codes[codes >= 0], minlength=len(classes))
             return dict(zip(classes, counts.tolist(), strict=True))
 
     @property
     def solver(self) -> str:
-        """ "dense", "fixed-size", or the classifier that was chosen."""
+        """The classifier that was chosen, or else "dense" or "fixed-size"."""
         return self._model.solver_name
 
     @property
@@ -241,23 +237,16 @@ class Tagger:
         catalog = self._photos.index.searchable()
         names = [self._photos.searches.name_of(each) for each in dict.fromkeys(self._search_ids)]
         if (catalog, names) != self._source:
-            self._files = (
-                []
-                if self._folder is None
-                else sources.in_folders(self._photos.index, catalog, self._folder)
-            )
+            self._files = []
+            if self._folder is not None:
+                self._files = sources.in_folders(self._photos.index, catalog, self._folder)
             classes = names or sorted({each.label for each in self._files} - {""})
             self._history = ClassHistory(catalog.database, classes, bool(names))
             self._source = catalog, names
         self._history.sync()
-        basis = (
-            catalog,
-            settings_for(self._photos),
-            self._history.examples(),
-            self._history.rejections(),
-        )
-        if (basis, names) != self._trained_on:
-            self._model, self._trained_on = self._train(catalog), (basis, names)
+        labels = self._history.examples(), self._history.rejections()
+        if (basis := (catalog, names, labels, settings_for(self._photos))) != self._trained_on:
+            self._model, self._trained_on = self._train(catalog), basis
         classes = self._model.examples.classes
         self._model.correct(
             {

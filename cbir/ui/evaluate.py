@@ -31,7 +31,7 @@ _report = st.components.v2.component(
 
 
 @dataclass(frozen=True)
-class Request:
+class Experiment:
     is_article: bool
     methods: list[str]
     protocol: Protocol
@@ -48,12 +48,12 @@ def show() -> None:
     )
     photos = kit.collection()
     key = f"evaluation-{photos.id}"
-    if request := _ask(photos):
+    if asked := _ask(photos):
         st.session_state.pop(key, None)
         running = st.empty()
         try:
             with running.container(horizontal=True, vertical_alignment="center"):
-                st.session_state[key] = _run(photos, request)
+                st.session_state[key] = _run(photos, asked)
         except CbirError as error:
             kit.show_error(error)
         running.empty()
@@ -65,7 +65,7 @@ def show() -> None:
         _report(key="report", data={"html": report.fragment(results.document())})
 
 
-def _ask(photos: Collection) -> Request | None:
+def _ask(photos: Collection) -> Experiment | None:
     is_article = st.toggle("Repeat the source article's experiment")
     with st.form("evaluate"):
         methods, noise, skip = ["classic"], 0, 0
@@ -90,13 +90,13 @@ def _ask(photos: Collection) -> Request | None:
             return None
     protocol = Protocol(int(queries), noise=noise / 100, skip=skip / 100, seed=int(seed))
     labels = LabelFile(Path(file.name), file.getvalue()) if file else None
-    return Request(is_article, methods, protocol, labels)
+    return Experiment(is_article, methods, protocol, labels)
 
 
-def _run(photos: Collection, request: Request) -> report.Results:
+def _run(photos: Collection, asked: Experiment) -> report.Results:
     if not photos.is_indexed:
         raise CbirError("This folder is not fully indexed yet. Run it again once it is.")
-    methods, setting = parse_methods(request.methods), Setting.of(photos, request.labels)
+    methods, setting = parse_methods(asked.methods), Setting.of(photos, asked.labels)
     bar = st.progress(0.0, "Starting")
     # A click reruns the script, which ends this run at its next report of progress.
     st.button("Stop")
@@ -104,6 +104,6 @@ def _run(photos: Collection, request: Request) -> report.Results:
     def progress(stage: str, done: int, total: int) -> None:
         bar.progress(done / total, f"{stage}: {done:,} of {total:,}")
 
-    experiment = repeat_article if request.is_article else compare
+    experiment = repeat_article if asked.is_article else compare
     with runner_of(None, progress) as runner:
-        return experiment(photos, setting, methods, request.protocol, runner)
+        return experiment(photos, setting, methods, asked.protocol, runner)

@@ -8,7 +8,7 @@ from cbir.evaluation.baselines import Baseline, BaselineSearch, svm
 
 PATHS = [Path(f"/{kind}/{number:03}.jpg") for kind in "abc" for number in range(100)]
 LABELS = {path: path.parent.name for path in PATHS}
-TRIAL = article.Trial(PATHS[0], seed=1)
+TRIAL = article.ArticleTrial(PATHS[0], seed=1)
 
 
 def run(arm, spread):

@@ -297,6 +297,15 @@ def test_an_unusable_mix_is_refused(pinned):
         lssvm(replace(feedback_of(pictures()), mix=pinned))
 
 
+def test_a_picture_scores_as_its_best_instance():
+    items = pictures()
+    model = lssvm(feedback_of(items, range(1, 30)))
+    instances = items.vectors.reshape(SIZE // 4, 4, -1)
+    each_alone = model.score(items).reshape(-1, 4)
+    assert np.ptp(each_alone, axis=1).max() > 1
+    np.testing.assert_allclose(model.score(Bags(instances)), each_alone.max(1), atol=1e-5)
+
+
 def test_smoothing_improves_the_first_ranking():
     items = pictures(noise=1.2)
     gains = []

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
+from sklearn.metrics import average_precision_score
 
 import cbir
 from cbir.learn import emd
@@ -97,9 +98,19 @@ def test_the_emd_ranker_equals_brute_force(sample):
     np.testing.assert_allclose([-hit.score for hit in hits], np.sort(distances)[1:21], rtol=1e-5)
 
 
-def test_emd_takes_part_in_the_default_first_ranking(sample):
-    example = sample.paths[0]
-    assert sample.search(example).results(60) != sample.search(example, ranker="vector").results(60)
+def test_emd_improves_the_first_ranking_and_reorders_only_its_head(sample):
+    gains = []
+    for example in sample.paths[::6]:
+        # Colour alone leaves room for the regions' patterns to help.
+        fused, plain = (
+            [hit.path for hit in sample.search(example, features="color", ranker=x).results(239)]
+            for x in ("fused", "vector")
+        )
+        assert fused[:4] == plain[:4]
+        assert fused[99:] == plain[99:]
+        right = [[path.parent == example.parent for path in paths] for paths in (fused, plain)]
+        gains.append(np.subtract(*(average_precision_score(x, -np.arange(239)) for x in right)))
+    assert np.mean(gains) > 0.04
 
 
 def test_an_example_ranks_alike_however_it_is_given(sample, tmp_path):

@@ -63,9 +63,8 @@ def _points(
     photos: Collection, drawn: CollectionMap, groups: dict[int, tuple[Hit, str | None]]
 ) -> list[dict[str, Any]]:
     points = outputs.pictures(photos, drawn.hits)
-    for point, hit, (x, y) in zip(
-        points, drawn.hits, drawn.coordinates.round(5).tolist(), strict=True
-    ):
+    places = drawn.coordinates.round(5).tolist()
+    for point, hit, (x, y) in zip(points, drawn.hits, places, strict=True):
         scored, group = groups.get(hit.content, (hit, None))
         point |= {"x": x, "y": y, "group": group, "score": scored.score}
     return points
