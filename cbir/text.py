@@ -22,6 +22,11 @@ def printable(text: object) -> str:
     return one_line(encodable(str(text)))
 
 
+def file_name(text: object) -> str:
+    """With nothing that any system takes for a path or refuses in a name."""
+    return re.sub(r'[\\/:*?"<>|]', "_", printable(text))
+
+
 def spreadsheet_cell(text: object) -> str:
     """A CSV cell that no spreadsheet runs as a formula."""
     cell = printable(text)

@@ -1,7 +1,6 @@
 """Pictures as a ZIP, in constant memory. Unreadable files are listed in a note inside."""
 
 import io
-import re
 import zipfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -10,7 +9,7 @@ from typing import Any, BinaryIO
 from cbir.export import sidecar
 from cbir.export.target import Names, cannot_read
 from cbir.index.report import Skipped
-from cbir.text import printable
+from cbir.text import file_name, printable
 
 _CHUNK = 1 << 20
 
@@ -47,8 +46,7 @@ def _fill(
             except OSError as error:
                 skipped.append(cannot_read(path, error))
                 continue
-            # A backslash or a colon would be a path to an extractor on Windows.
-            name = names.take(re.sub(r'[\\:*?"<>|]', "_", printable(path.name)))
+            name = names.take(file_name(path.name))
             entry: Any = zipfile.ZipInfo.from_file(path, name, strict_timestamps=False)
             entry.compress_type, entry._compresslevel = archive.compression, archive.compresslevel
             with source, archive.open(entry, "w") as member:

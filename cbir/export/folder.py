@@ -13,6 +13,7 @@ from cbir.export.archive import Files
 from cbir.export.target import Names, new_file, unreadable
 from cbir.index import digests
 from cbir.index.report import Skipped
+from cbir.text import file_name
 
 # The folder of each label.
 Places = Mapping[str | None, Path]
@@ -20,7 +21,7 @@ Places = Mapping[str | None, Path]
 
 def names_of(classes: Sequence[str]) -> dict[str, str]:
     """A folder's name for each. A class can be any text, and must not lead out of the target."""
-    safe = {each: re.sub(r'^\.|[. ]$|[/\\:*?"<>|\x00]', "_", each) for each in classes}
+    safe = {each: re.sub(r"^\.|[. ]$", "_", file_name(each)) for each in classes}
     names = Names()
     return {each: names.take(safe[each]) for each in sorted(safe, key=lambda x: x != safe[x])}
 

@@ -90,7 +90,7 @@ def _excess(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     unexplained = change - moved - toned
     shift, zoom = np.abs(amounts[:, 0, :2]), np.abs(amounts[:, 0, 2:4])
     slope = np.abs(edits[:, :2]).sum(1).mean(1) / _SIDE
-    # Some tone curve maps any plain ramp to any other, so only detail earns that freedom.
+    # Some tone curve maps any plain ramp to any other, so fit one only where there is detail.
     trust = np.minimum(_size(edits[:, -1]) / 0.04, 1)
     noise = 0.0008 + np.minimum(0.13 * slope, 0.007 + 0.03 * slope)
     tints = a[:, _CELLS:], b[:, _CELLS:]

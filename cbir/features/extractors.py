@@ -73,7 +73,7 @@ def _embed(model: models.Model, batch: Batch) -> dict[str, np.ndarray]:
     return {model.name: models.embed_images(model, batch.images, batch.threads)}
 
 
-LOOK = Extractor(
+COLOR_TEXTURE = Extractor(
     "look",
     look.VERSION,
     look.FIELDS,
@@ -98,7 +98,7 @@ def of_model(name: str) -> Extractor:
 
 def with_models(names: Iterable[str]) -> tuple[Extractor, ...]:
     """The built-in extractors, then those of these models."""
-    return (LOOK, REGIONS, *map(of_model, names))
+    return (COLOR_TEXTURE, REGIONS, *map(of_model, names))
 
 
 def owner_of(extractors: Iterable[Extractor], array: str) -> Extractor:

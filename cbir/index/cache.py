@@ -21,7 +21,7 @@ from filelock import FileLock
 
 from cbir.errors import CbirError
 from cbir.features import views as view_module
-from cbir.features.extractors import LOOK, Extractor, of_model, with_models
+from cbir.features.extractors import COLOR_TEXTURE, Extractor, of_model, with_models
 from cbir.features.views import View, fit_view
 from cbir.index.listing import Listing
 from cbir.index.report import Progress
@@ -70,7 +70,7 @@ def snapshot(
     try:
         with FileLock(database.directory / "cache.lock"), database.read() as sql:
             extractors = extractors_in_use(sql)
-            key = [setting(sql, "id"), _recipe(), *(each.fingerprint for each in extractors)]
+            key = [setting(sql, "id"), _code_version(), *(each.fingerprint for each in extractors)]
             old = _load(folder, key)
             if old and old.manifest["generation"] == generation(sql):
                 return old, extractors
@@ -83,7 +83,7 @@ def snapshot(
         ) from error
 
 
-def _recipe() -> str:
+def _code_version() -> str:
     """Changes with the code that fits the views, whose version nobody then has to remember."""
     return f"{_LAYOUT}-{xxhash.xxh3_64_hexdigest(Path(view_module.__file__).read_bytes())}"
 
@@ -97,7 +97,7 @@ def _build(
     old: Snapshot | None,
     progress: Progress | None,
 ) -> Snapshot:
-    live = np.fromiter(contents.described(sql, LOOK.fingerprint), np.int64)
+    live = np.fromiter(contents.described(sql, COLOR_TEXTURE.fingerprint), np.int64)
     if old and len(live) > REFIT_UP_TO:
         fresh = live[~np.isin(live, old.numbers)]
         rows = len(old.numbers) + len(fresh)

@@ -24,7 +24,7 @@ from cbir.index.store import contents, files
 from cbir.index.store.database import generation, next_generation, set_setting, setting
 
 # While an update runs, searches spend at most about one part in this many on catching up.
-_PATIENCE = 20
+_RELOAD_INTERVAL_FACTOR = 20
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Index:
                     # Idle searches still point at it.
                     held.release()
                 self._catalog = Catalog(self.database, self.folders, *cache.snapshot(self.database))
-                self._fresh_until = started + _PATIENCE * (time.monotonic() - started)
+                self._fresh_until = started + _RELOAD_INTERVAL_FACTOR * (time.monotonic() - started)
                 return self._catalog
         return self.catalog()
 

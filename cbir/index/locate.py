@@ -121,13 +121,14 @@ def _is_same(root: Path, folder: Path) -> bool:
 
 
 def _is_free_for(directory: Path, folder: Path) -> bool:
-    return not (directory / FILE_NAME).exists() or root_of(Database(directory)) in (folder, None)
+    is_used = (directory / FILE_NAME).exists()
+    return not is_used or root_of(Database(directory, migrate=False)) in (folder, None)
 
 
 def _readable_indexes() -> Iterator[tuple[Database, Path]]:
     for directory in known_directories():
         with suppress(CbirError):
-            database = Database(directory)
+            database = Database(directory, migrate=False)
             if root := root_of(database):
                 yield database, root
 

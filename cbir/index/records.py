@@ -9,8 +9,9 @@ PictureKey = NewType("PictureKey", bytes)
 # Left, top, right and bottom, as shares of the upright picture.
 Box = tuple[float, float, float, float]
 
-# A search's steps of labels are numbered from here until they are saved.
-UNSAVED = 2**62
+# Saved steps of labels are numbered by one counter. An unsaved step's number is UNSAVED, plus
+# UNSAVED_STRIDE times the counter's value then, so that both kinds can be put in order of time.
+UNSAVED, UNSAVED_STRIDE = 2**62, 2**20
 
 
 class Entry(NamedTuple):

@@ -64,12 +64,12 @@ class Scan:
         self.unreadable: dict[bytes, str] = {}
         self.not_pictures: dict[bytes, str] = {}
         # Empty folders and dangling links: what an unplugged drive leaves behind.
-        self.hollow: list[bytes] = []
+        self.empty_folders: list[bytes] = []
         self.mounts: list[bytes] = []
         # Each link to a folder elsewhere, with its target.
         self.links: dict[str, str] = {}
         # No picture at all, not even an excluded one.
-        self.is_barren = True
+        self.has_no_pictures = True
 
     def __iter__(self) -> Iterator[Entry]:
         # Linked folders wait until the real ones are done, so that a folder keeps its own name.
@@ -107,15 +107,15 @@ class Scan:
                     is_empty = False
                     path = prefix + item.name
                     if self._is_excluded(path, item.name):
-                        self.is_barren = False
+                        self.has_no_pictures = False
                     elif entry := self._classify(path, item, children):
-                        self.is_barren = False
+                        self.has_no_pictures = False
                         yield entry
         except OSError as error:
             self.unreadable[folder] = f"the folder cannot be read ({error.strerror})"
         else:
             if is_empty:
-                self.hollow.append(folder)
+                self.empty_folders.append(folder)
 
     def _classify(
         self, path: bytes, item: os.DirEntry[bytes], children: list[tuple[bytes, bytes]]
@@ -128,7 +128,7 @@ class Scan:
             if not is_named_as_picture or not os.path.isdir(
                 os.path.dirname(os.path.realpath(item.path))
             ):
-                self.hollow.append(path)
+                self.empty_folders.append(path)
             return None
         try:
             if item.is_dir():

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cbir.errors import CbirError
 from cbir.features import copies
-from cbir.features.extractors import LOOK, REGIONS, Extractor, missing, with_models
+from cbir.features.extractors import COLOR_TEXTURE, REGIONS, Extractor, missing, with_models
 from cbir.features.models import prepare
 from cbir.images import formats
 from cbir.index import digests, extract, pipeline
@@ -110,7 +110,7 @@ def _check_root(sql: Connection, root: Path, scan: Scan, prune: bool) -> None:
             f"{root}: {scan.unreadable[b'']}. If it is on a drive, plug that in. "
             "Nothing was removed from the index."
         )
-    if scan.is_barren and not scan.unreadable and not prune and (count := files.count(sql)):
+    if scan.has_no_pictures and not scan.unreadable and not prune and (count := files.count(sql)):
         raise EmptyRootError(
             f"{root} is empty of pictures, but held {count:,}. If it is on a drive, plug that in. "
             f"Nothing was removed from the index; if they are gone for good, {_CONFIRM}."
@@ -131,7 +131,7 @@ def _settle(
     # Some systems remove a mount point with its drive.
     lost_mounts = {os.fsencode(path) for path in setting(sql, "mounts", [])} - set(scan.mounts)
     mounts = set(scan.mounts)
-    for path in [] if prune else sorted({*scan.hollow, *lost_mounts}):
+    for path in [] if prune else sorted({*scan.empty_folders, *lost_mounts}):
         if count := changes.keep(sql, path):
             report.held += count
             mounts |= {path} & lost_mounts
@@ -230,7 +230,7 @@ class _Writer:
             return removed > 0
         is_new_look = False
         if isinstance(outcome, Content):
-            is_new_look = LOOK.fingerprint in outcome.features
+            is_new_look = COLOR_TEXTURE.fingerprint in outcome.features
             number: int | None = contents.put(sql, outcome, refresh=is_new_look)
         else:
             number = contents.find(sql, digest)

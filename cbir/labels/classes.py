@@ -8,7 +8,7 @@ from cbir.index.store import searches
 from cbir.index.store.database import Connection, Database
 from cbir.labels import store
 from cbir.labels.history import History
-from cbir.labels.label import Label, Steps, standing
+from cbir.labels.label import Label, Steps, in_force
 from cbir.text import encodable
 
 
@@ -24,16 +24,19 @@ class ClassHistory(History):
 
     def examples(self) -> list[Label]:
         """The examples and the pictures marked relevant in the saved searches of these names."""
-        marks = standing(self.fixed).values()
+        marks = in_force(self.fixed).values()
         return [label for label in marks if label.answer in ("example", "relevant")]
 
     def corrections(self) -> dict[PictureKey, Label]:
         """Oldest first. Of several for a picture, the one chosen among the most classes holds."""
         found: dict[PictureKey, Label] = {}
-        for label in self.labels().values():
-            held = found.get(label.picture.key, label)
-            if label.among and label.answer == "relevant" and label.among >= held.among:
+        denied = {key for key, x in in_force(self.steps).items() if x.answer == "irrelevant"}
+        for label in (x for x in self.labels().values() if x.answer == "relevant"):
+            if label.among and label.among >= found.get(label.picture.key, label).among:
                 found[label.picture.key] = label
+            elif not label.among and label.subject in denied:
+                # A later mark has overruled the correction's "no" to the former class.
+                found.pop(label.picture.key, None)
         return found
 
     def rejections(self) -> list[Label]:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from cbir.index.store.database import Connection, Database
-from cbir.labels.label import Label, Steps, standing
+from cbir.labels.label import Label, Steps, in_force
 
 
 class History(ABC):
@@ -16,14 +16,14 @@ class History(ABC):
         self.database = database
         self.steps: Steps = {}
         self.fixed: Steps = {}
-        self._standing: tuple[Steps, dict[tuple, Label]] = ({}, {})
+        self._in_force: tuple[Steps, dict[tuple, Label]] = ({}, {})
 
     def labels(self) -> dict[tuple, Label]:
         """Those in force as of the last `sync`. It is the same object until they change."""
         steps = {**self.fixed, **self.steps}
-        if steps != self._standing[0]:
-            self._standing = steps, standing(steps)
-        return self._standing[1]
+        if steps != self._in_force[0]:
+            self._in_force = steps, in_force(steps)
+        return self._in_force[1]
 
     def sync(self) -> None:
         """Take in what other tabs or processes did."""
@@ -56,7 +56,7 @@ class History(ABC):
 
     @contextmanager
     def _writing(self, *, always: bool = False) -> Iterator[Connection]:
-        """Start from the latest state. After a failure, be as before."""
+        """Start from the latest state. A failure restores the state in memory."""
         before = dict(vars(self))
         transaction = self.database.write if always or self._is_stored else self.database.read
         try:

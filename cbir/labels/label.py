@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from cbir.index.records import Box, Picture, PictureKey
+from cbir.index.records import UNSAVED, UNSAVED_STRIDE, Box, Picture, PictureKey
 
 # A "source" is left out of the results but teaches nothing: the picture that a crop came from.
 # A "skipped" picture stays in the results but is not asked about again.
@@ -36,10 +36,10 @@ class Label:
 Steps = Mapping[int, tuple[Label, ...]]
 
 
-def standing(steps: Steps) -> dict[tuple, Label]:
+def in_force(steps: Steps) -> dict[tuple, Label]:
     """The label in force for each subject, oldest first, with every path that was pointed at."""
     stacks: dict[tuple, list[Label]] = {}
-    for number in sorted(steps):
+    for number in sorted(steps, key=_time):
         for label in steps[number]:
             stack = stacks.pop(subject := label.subject, [])
             if label.answer != "cleared":
@@ -48,6 +48,10 @@ def standing(steps: Steps) -> dict[tuple, Label]:
                 # Taking a correction back uncovers the mark that it overruled.
                 stacks[subject] = marks
     return {subject: _merged(stack) for subject, stack in stacks.items()}
+
+
+def _time(number: int) -> tuple[int, int]:
+    return (number, 0) if number < UNSAVED else ((number - UNSAVED) // UNSAVED_STRIDE, number)
 
 
 def _merged(stack: list[Label]) -> Label:

@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any
 
 from cbir.errors import CbirError, NotFoundError
-from cbir.index.records import UNSAVED, SearchRecord
+from cbir.index.records import UNSAVED, UNSAVED_STRIDE, SearchRecord
 from cbir.index.store import contents, searches
 from cbir.index.store.database import Connection, Database
 from cbir.labels import store
 from cbir.labels.history import History
-from cbir.labels.label import MARKS, Label, Steps, standing
+from cbir.labels.label import MARKS, Label, Steps, in_force
 from cbir.limits import MAX_MARKS, MAX_NAME_LENGTH
 from cbir.text import encodable
 
@@ -63,7 +63,7 @@ class SearchHistory(History):
                 raise name_taken(name)
             self.steps = store.marks(sql, saved.id)
             _check_size(self.steps)
-            # What was new to this copy stays so, although the saved search has been shown it.
+            # The copy keeps its own `seen` and `shown`, so that its new matches stay listed.
             news = self.record if self.record.origin == saved.id else saved
             copy = replace(_copy_of(saved), seen=news.seen, shown=news.shown)
             self._put(sql, **vars(copy) | {"id": self.record.id, "revision": self.record.revision})
@@ -72,17 +72,27 @@ class SearchHistory(History):
 
     def _is_copy_of(self, sql: Connection, saved: SearchRecord) -> bool:
         """Not if the original has since been replaced by a search with other examples."""
-        is_origin = saved.id == self.record.origin
-        return is_origin and store.marks(sql, saved.id).get(0) == self.steps.get(0)
+        theirs, ours = (
+            [label.picture.content_id for label in steps.get(0, ())]
+            for steps in (store.marks(sql, saved.id), self.steps)
+        )
+        return saved.id == self.record.origin and theirs == ours
 
     def _overwrite(self, sql: Connection, saved: SearchRecord) -> SearchRecord:
+        """Its tag corrections stay. Under another name, this copy's become plain marks."""
         is_origin = saved.id and saved.id == self.record.origin
         seen = saved.seen if is_origin else contents.last_arrival(sql)
         saved = searches.put(sql, replace(saved, options=self.record.options, seen=seen))
         store.delete(sql, saved.id)
         store.next_step(sql)
-        for number, step in sorted({**self.fixed, **self.steps}.items()):
-            store.insert(sql, number and store.next_step(sql), step, lambda _: (saved.id, None))
+        corrected = {subject: x for subject, x in self.labels().items() if x.among}
+        for number, step in sorted(self.steps.items()):
+            if number < UNSAVED:
+                store.insert(sql, number, step, lambda _: (saved.id, None))
+            else:
+                _add_step(sql, saved, [x for x in step if x.subject not in corrected])
+        if not is_origin:
+            _add_step(sql, saved, [replace(x, among=0) for x in corrected.values()])
         return saved
 
     def _merge(self, sql: Connection, saved: SearchRecord) -> SearchRecord:
@@ -91,10 +101,17 @@ class SearchHistory(History):
             store.delete(sql, saved.id, number)
         store.next_step(sql)
         inherited = {n: step for n, step in {**self.fixed, **self.steps}.items() if n < UNSAVED}
-        before, after = standing(inherited), self.labels()
+        before, after = in_force(inherited), self.labels()
+        theirs = in_force({**self.fixed, **store.marks(sql, saved.id)})
+
+        def is_change(subject: tuple) -> bool:
+            was, now = before.get(subject), after.get(subject)
+            if now and now.answer == "skipped" and theirs.get(subject, was) != was:
+                return False  # "Not sure" gives way to another saver's answer.
+            return was != now and not (now and now.among)
+
         for number in sorted(self.steps.keys() - inherited):
-            step = [x for x in self.steps[number] if before.get(x.subject) != after.get(x.subject)]
-            store.insert(sql, store.next_step(sql), step, lambda _: (saved.id, None))
+            _add_step(sql, saved, [x for x in self.steps[number] if is_change(x.subject)])
         ours, base = self.record.options, self.record.base
         changed = {name: value for name, value in ours.items() if value != base.get(name)}
         return searches.put(sql, replace(saved, options={**saved.options, **changed}))
@@ -116,7 +133,7 @@ class SearchHistory(History):
             self.fixed, self._corrections_as_of = store.corrections(sql, self.name), now
 
     def _append(self, sql: Connection, step: tuple[Label, ...]) -> None:
-        number = max(UNSAVED - 1, *self.steps, 0) + 1
+        number = max(UNSAVED + UNSAVED_STRIDE * store.last_step(sql), *self.steps, 0) + 1
         if len(self.labels()) + len(step) > MAX_MARKS:
             _check_size({**self.steps, number: step})
         if self.record.id:
@@ -143,12 +160,16 @@ class SearchHistory(History):
             }
 
 
+def _add_step(sql: Connection, saved: SearchRecord, labels: list[Label]) -> None:
+    store.insert(sql, store.next_step(sql), labels, lambda _: (saved.id, None))
+
+
 def _copy_of(saved: SearchRecord) -> SearchRecord:
     return SearchRecord(saved.options, saved.id, saved.options, (), saved.seen, saved.shown)
 
 
 def _check_size(steps: Steps) -> None:
-    if sum(label.answer in MARKS for label in standing(steps).values()) > MAX_MARKS:
+    if sum(label.answer in MARKS for label in in_force(steps).values()) > MAX_MARKS:
         raise too_many_marks()
 
 

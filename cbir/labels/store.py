@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 
-from cbir.index.records import Picture
+from cbir.index.records import Picture, SearchRecord
 from cbir.index.store import contents
 from cbir.index.store.database import Connection, set_setting, setting
 from cbir.labels.label import Label, Steps
@@ -58,8 +58,18 @@ def insert(
 
 
 def delete(sql: Connection, search: str | None, step: int | None = None) -> None:
-    """One step of a search, or all."""
-    sql.execute("DELETE FROM labels WHERE search = ? AND step = ifnull(?, step)", (search, step))
+    """One step of a search's marks, or all."""
+    query = "DELETE FROM labels WHERE search = ? AND NOT among AND step = ifnull(?, step)"
+    sql.execute(query, (search, step))
+
+
+def attach_corrections(sql: Connection, search: SearchRecord) -> None:
+    """Before a rename: give a search its own copy of the corrections made under its name."""
+    sql.execute(
+        "INSERT INTO labels SELECT step, ?, NULL, content, path, answer, box, among"
+        " FROM labels WHERE name = ? ORDER BY rowid",
+        (search.id, search.name),
+    )
 
 
 def delete_correction(sql: Connection, step: int) -> None:

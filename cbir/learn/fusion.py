@@ -27,7 +27,7 @@ def fuse(
 ) -> np.ndarray:
     """New scores (n,) for a shortlist whose `scores` descend, given the examples' signatures.
 
-    They are the old values dealt out in the new order, so the rest of the ranking stays behind
+    They are the same scores, permuted to the new order, so the rest of the ranking stays behind
     and a threshold keeps its meaning. `weight` scales the regions' weight: pass the share of the
     scores that comes from colour and texture, since a pretrained model needs less help.
     """

@@ -24,7 +24,7 @@ UNDECIDED = -0.4
 MIDDLE = -0.2
 # Log-odds of being wanted, for each unit of held-out score.
 SLOPE = 4.5
-# The odds that a mark is a slip, before looking at the others.
+# The prior odds that a mark is wrong.
 SLIP_ODDS = 0.03
 # Score for each unit of cosine with the words.
 WORDS_GAIN = 8.0

@@ -12,7 +12,7 @@ from cbir.errors import CbirError
 from cbir.index import pictures
 from cbir.index.catalog import Catalog
 from cbir.index.digests import digest_of
-from cbir.index.records import Box, Picture
+from cbir.index.records import Box, Content, Picture
 from cbir.index.store import contents
 from cbir.labels.label import MARKS, Answer, Label
 from cbir.labels.searches import too_many_marks
@@ -22,13 +22,13 @@ from cbir.search.options import METHOD_PARTS, Query
 
 _KIND = "cbir-search"
 _VERSION = 1
-_CARRIED = ("example", *MARKS)
+_ROLES = ("example", *MARKS)
 # Base64 takes a third more, and the rest is room for the JSON around it.
 _THUMBNAILS_SHARE = 0.7
 
 
 @dataclass(frozen=True)
-class Carried:
+class FileEntry:
     answer: Answer
     pixel_hash: bytes
     jpeg: bytes
@@ -36,9 +36,7 @@ class Carried:
 
 
 def write(catalog: Catalog, name: str, query: Query, labels: Sequence[Label]) -> bytes:
-    found = [
-        (label, catalog.content(label.picture)) for label in labels if label.answer in _CARRIED
-    ]
+    found = [(x, _content(catalog, x.picture)) for x in labels if x.answer in _ROLES]
     if sum(label.answer in MARKS for label, _ in found) > MAX_MARKS:
         raise too_many_marks()
     budget = int(_THUMBNAILS_SHARE * MAX_SEARCH_FILE_BYTES / max(len(found), 1))
@@ -58,7 +56,7 @@ def write(catalog: Catalog, name: str, query: Query, labels: Sequence[Label]) ->
     return json.dumps(file).encode()
 
 
-def read(data: bytes) -> tuple[str, Query, list[Carried]]:
+def read(data: bytes) -> tuple[str, Query, list[FileEntry]]:
     if not isinstance(data, bytes | str):
         raise CbirError("Give a search file's contents, as bytes.")
     if len(data) > MAX_SEARCH_FILE_BYTES:
@@ -71,8 +69,8 @@ def read(data: bytes) -> tuple[str, Query, list[Carried]]:
             raise CbirError(
                 "This search file was written by a newer version of cbir. Upgrade cbir."
             )
-        carried = [
-            Carried(
+        entries = [
+            FileEntry(
                 each["role"],
                 bytes.fromhex(each["pixels"]),
                 base64.b64decode(each["jpeg"]),
@@ -80,33 +78,39 @@ def read(data: bytes) -> tuple[str, Query, list[Carried]]:
             )
             for each in file["pictures"]
         ]
-        examples = sum(each.answer == "example" for each in carried)
-        is_oversized = examples > MAX_EXAMPLES or len(carried) - examples > MAX_MARKS
-        if is_oversized or any(each.answer not in _CARRIED for each in carried):
+        examples = sum(each.answer == "example" for each in entries)
+        is_oversized = examples > MAX_EXAMPLES or len(entries) - examples > MAX_MARKS
+        if is_oversized or any(each.answer not in _ROLES for each in entries):
             raise ValueError
         method = file["query"].pop("method")
         query = Query.from_json(file["query"] | method)
-        if not carried and not query.text:
+        if not entries and not query.text:
             raise ValueError
-        return file["name"], _portable(query), carried
+        return file["name"], _portable(query), entries
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise CbirError("This is not a search file, or it is damaged. Export it again.") from None
 
 
-def adopt(catalog: Catalog, carried: Carried) -> Label:
+def label_of(catalog: Catalog, entry: FileEntry) -> Label:
     """The label on this collection's copy of the picture, or else on its thumbnail."""
     with catalog.database.read() as sql:
-        key = contents.key_for(sql, carried.pixel_hash)
+        key = contents.key_for(sql, entry.pixel_hash)
     hits = catalog.paths(catalog.copies([Picture(key, ())])).hits()
     if not (picture := hits and catalog.picture(hits[0])):
-        content = pictures.outside(catalog, carried.jpeg).content
+        content = pictures.outside(catalog, entry.jpeg).content
         assert content is not None
         # The thumbnail stands in, under a digest that no file has.
-        digest = digest_of(carried.pixel_hash + content.digest)
-        content = replace(content, digest=digest, pixel_hash=carried.pixel_hash)
-        paths = () if carried.answer == "example" else (stand_in_path(key),)
+        digest = digest_of(entry.pixel_hash + content.digest)
+        content = replace(content, digest=digest, pixel_hash=entry.pixel_hash)
+        paths = () if entry.answer == "example" else (stand_in_path(key),)
         picture = Picture(key, paths, content=content)
-    return Label(picture, carried.answer, carried.box)
+    return Label(picture, entry.answer, entry.box)
+
+
+def _content(catalog: Catalog, picture: Picture) -> Content | None:
+    """As it is now, since another index of these files knows nothing of earlier versions."""
+    present = catalog.pointed_at(picture) and catalog.picture(catalog.hits_of(picture)[0])
+    return catalog.content(present or picture)
 
 
 def _portable(query: Query) -> Query:

@@ -29,7 +29,7 @@ class Ranking:
         self.space, self.catalog, self.labels = space, space.catalog, labels
         self._top = Ranked(np.empty(0, np.intp), np.empty(0))
 
-    # What it has been told
+    # Labels
 
     def pictures(self, *answers: str) -> list[Picture]:
         return [label.picture for label in self.labels.values() if label.answer in answers]
@@ -48,11 +48,12 @@ class Ranking:
 
     @cached_property
     def settled(self) -> Rows:
-        """The pictures that need no verdict, with their copies."""
+        """The rows of the examples and the marked pictures, with their copies."""
         return self.catalog.copies(self.pictures("example", "source", *MARKS))
 
     @cached_property
     def departed(self) -> list[Picture]:
+        """The marked pictures that are no longer in the collection."""
         marked = self.pictures("skipped", *MARKS)
         return [picture for picture in marked if not self.catalog.pointed_at(picture)]
 
@@ -61,7 +62,7 @@ class Ranking:
         keys = sorted(label.picture.key for label in self.labels.values())
         return np.random.default_rng(xxhash.xxh3_64_intdigest(b"".join(keys)))
 
-    # What it makes of that
+    # Ranking
 
     @property
     def is_learned(self) -> bool:
@@ -93,7 +94,7 @@ class Ranking:
         """For rows behind the shortlist."""
         return self._with_bonus(rows, self.space.score(self.model, rows))
 
-    # What it offers its ranker
+    # `RankerInput`
 
     @property
     def candidates(self) -> Rows:

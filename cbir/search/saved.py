@@ -12,6 +12,7 @@ from cbir.index.index import Index
 from cbir.index.records import SearchRecord
 from cbir.index.store import contents, searches
 from cbir.index.store.database import Connection
+from cbir.labels import store
 from cbir.labels.label import Label
 from cbir.labels.searches import SearchHistory, checked_name, name_taken
 from cbir.limits import MAX_EXAMPLES
@@ -105,6 +106,7 @@ class SavedSearches:
             record = _named(sql, name)
             if searches.by_name(sql, new_name) not in (None, record):
                 raise name_taken(new_name)
+            store.attach_corrections(sql, record)
             searches.put(sql, replace(record, name=new_name))
 
     def delete(self, name: str) -> None:
@@ -127,9 +129,9 @@ class SavedSearches:
 
         Options that need a missing model are left out, and named in the search's `dropped`.
         """
-        stored_name, query, carried = file.read(data)
+        stored_name, query, entries = file.read(data)
         catalog = self._index.searchable()
-        search = self._new(query, [file.adopt(catalog, each) for each in carried])
+        search = self._new(query, [file.label_of(catalog, each) for each in entries])
         search.drop_unusable_options()
         search.save(stored_name if name is None else name)
         return search

@@ -23,7 +23,7 @@ from cbir.labels.searches import SearchHistory, too_many_marks
 from cbir.learn import emd
 from cbir.limits import MAX_MARKS
 from cbir.places import AnyPath
-from cbir.search import news
+from cbir.search import arrivals
 from cbir.search.matches import SpotCheck, Tally, matching, tally
 from cbir.search.options import Query
 from cbir.search.questions import questions
@@ -101,7 +101,7 @@ class Search:
     def new_matches(self, *, peek: bool = False) -> Hits:
         """The matches that this saved search has never shown. With `peek`, they stay new."""
         with self._current() as ranking:
-            found = news.new_matches(ranking, self._history.record)
+            found = arrivals.new_matches(ranking, self._history.record)
             if not peek:
                 self.note_shown(found)
             return found
@@ -109,7 +109,7 @@ class Search:
     def note_shown(self, hits: Iterable[Hit]) -> None:
         """These are no longer new when the saved search is next opened."""
         with self._current() as ranking:
-            news.note_shown(ranking, self._history.record.origin, hits)
+            arrivals.note_shown(ranking, self._history.record.origin, hits)
 
     def spot_check(self, n: int = 30) -> SpotCheck:
         """Draw about n random questions, from whose answers the matches can be judged."""
@@ -217,7 +217,7 @@ class Search:
             self.adjust(**{name: getattr(Query, name) for name in dropped})
             self.dropped = dropped
 
-    # What it has been told
+    # State
 
     @property
     def query(self) -> Query:

@@ -7,7 +7,7 @@ from urllib.parse import quote
 import xxhash
 from fastapi import Request, Response
 
-from cbir.text import printable
+from cbir.text import file_name
 
 _LONGEST_NAME = 60
 
@@ -24,7 +24,7 @@ JPEG["responses"][304] = {"description": "Not modified"}
 
 def attachment(stem: str, suffix: str) -> dict[str, str]:
     """The header that names a download (RFC 6266), whatever the name holds."""
-    stem = re.sub(r'[\\/:*?"<>|]', "_", printable(stem))[:_LONGEST_NAME].strip(". ") or "search"
+    stem = file_name(stem)[:_LONGEST_NAME].strip(". ") or "search"
     name = f"{stem}.{suffix}"
     plain = re.sub(r"[^\w. -]", "_", name, flags=re.ASCII)
     value = f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name)}"

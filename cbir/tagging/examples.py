@@ -73,7 +73,7 @@ def in_labels(catalog: Catalog, labels: Iterable[Label]) -> list[Candidate]:
 def gather(
     catalog: Catalog, found: Iterable[Candidate], rejected: Container[tuple[int, str]], remedy: str
 ) -> Examples:
-    """Copies count once, or each would vouch for the other in cross-validation.
+    """Copies count once, or they would leak between the folds of cross-validation.
 
     `rejected` has the rows with the classes that the user has said they are not.
     """

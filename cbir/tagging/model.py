@@ -19,11 +19,11 @@ from cbir.tagging.solvers import Solver, TrainingSet
 
 # Self-training: confident predictions join the examples as pseudo-labels, at a low weight. They
 # are those in the more confident half of their class, or at least this likely.
-SURE_GUESS = 0.7
-GUESS_WEIGHT = 0.2
-GUESSES_PER_CLASS = 30
-_MOST_GUESSES = 1000
-_GUESS_POOL = 5000
+PSEUDO_LABEL_CHANCE = 0.7
+PSEUDO_LABEL_WEIGHT = 0.2
+PSEUDO_LABELS_PER_CLASS = 30
+_MOST_PSEUDO_LABELS = 1000
+_UNLABELLED_SAMPLE = 5000
 _PIECE = 8192
 
 
@@ -142,10 +142,10 @@ class TagModel:
         sharpness = fit_sharpness(outputs, self._training.codes[tested])
         learners = [self._solver]
         if isinstance(self._solver, solvers.Dense):
-            # Guesses are drawn anew each time, as old ones would outvote the corrections. They
-            # go to a copy: made with every example in sight, they would spoil cross-validation.
+            # Pseudo-labels are drawn anew, as old ones would outvote the corrections. They go
+            # to a copy: they depend on every example, so they would leak into cross-validation.
             learners.append(copy(self._solver))
-            learners[-1].update(self._with_guesses(sharpness))
+            learners[-1].update(self._with_pseudo_labels(sharpness))
         best, second = np.zeros((2, len(self.catalog.rows)), np.int32)
         confidence = np.zeros(len(best))
         for rows in np.split(self.catalog.rows, range(_PIECE, len(self.catalog.rows), _PIECE)):
@@ -155,7 +155,7 @@ class TagModel:
                 each[self._rejections_among(rows)] = 0
             final, places = chances[-1], np.arange(len(rows))
             best[rows] = final.argmax(1)
-            # Guesses make a learner right more often, and too sure. The mean is better calibrated.
+            # Self-training is more accurate but overconfident. The mean is better calibrated.
             confidence[rows] = np.mean([each[places, best[rows]] for each in chances], axis=0)
             final[places, best[rows]] = -1
             second[rows] = final.argmax(1)
@@ -181,17 +181,19 @@ class TagModel:
         is_inside = (places >= 0) & (places < len(rows))
         return places[is_inside], codes[is_inside]
 
-    def _with_guesses(self, sharpness: float) -> TrainingSet:
+    def _with_pseudo_labels(self, sharpness: float) -> TrainingSet:
         training = self._training
-        pool = np.setdiff1d(self.catalog.rows, [*self.known, *self._rejected[0]])[:_GUESS_POOL]
+        pool = np.setdiff1d(self.catalog.rows, [*self.known, *self._rejected[0]])[
+            :_UNLABELLED_SAMPLE
+        ]
         if not len(pool):
             return training
         vectors = self._vectors(pool)
         outputs = self._solver.outputs(vectors)
         codes = outputs.argmax(1)
         surest = np.argsort(-margins(outputs, codes), kind="stable")
-        most = min(GUESSES_PER_CLASS, _MOST_GUESSES // training.classes)
-        is_likely = probabilities(outputs, sharpness).max(1) >= SURE_GUESS
+        most = min(PSEUDO_LABELS_PER_CLASS, _MOST_PSEUDO_LABELS // training.classes)
+        is_likely = probabilities(outputs, sharpness).max(1) >= PSEUDO_LABEL_CHANCE
         picks = []
         for code in range(training.classes):
             own = surest[codes[surest] == code]
@@ -199,4 +201,4 @@ class TagModel:
             # An even spread, since the very surest only repeat the examples.
             picks.append(own[np.linspace(0, sure - 1, min(sure, most)).astype(int)])
         chosen = np.concatenate(picks)
-        return training.extended(vectors[chosen], codes[chosen], GUESS_WEIGHT)
+        return training.extended(vectors[chosen], codes[chosen], PSEUDO_LABEL_WEIGHT)

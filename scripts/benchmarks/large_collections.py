@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 import cbir
-from cbir.features.extractors import LOOK
+from cbir.features.extractors import COLOR_TEXTURE
 from cbir.index import digests
 from cbir.index.records import Entry
 from cbir.index.store import contents, files
@@ -69,7 +69,7 @@ def pad(photos: cbir.Collection, count: int) -> None:
     """
     database, rng = Database(photos.index_dir), np.random.default_rng(0)
     real = photos.hits(np.arange(min(photos.count(), 100_000)))
-    look, stamp = LOOK, "0 0 0"
+    look, stamp = COLOR_TEXTURE, "0 0 0"
     blank = io.BytesIO()
     Image.new("RGB", (8, 8)).save(blank, "JPEG")
     with database.read() as sql:

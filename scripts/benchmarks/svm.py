@@ -90,7 +90,7 @@ def tag_trial(photos: cbir.Collection, args: argparse.Namespace, seed: int) -> l
             link.parent.mkdir(exist_ok=True)
             link.symlink_to(paths[row])
         (tags, reported), ours = timed(tag, folder)
-        with patch.object(model, "GUESSES_PER_CLASS", 0):
+        with patch.object(model, "PSEUDO_LABELS_PER_CLASS", 0):
             unaided = np.array([each.label for each in tag(folder)[0]])
     predicted, theirs = timed(
         lambda: grid_searched_svc(X[train], labels[train], args.folds).predict(X)

@@ -138,9 +138,9 @@ def test_new_extractor_settings_recompute_features_and_keep_marks(
     search = photos.search([folder / "cat/0.jpg", photo("cat", 9)])
     search.mark(folder / "cat/1.jpg", folder / "rocket/0.jpg")
     search.save("cats")
-    newer = replace(extractors.LOOK, version="newer")
+    newer = replace(extractors.COLOR_TEXTURE, version="newer")
     for module in ("features.extractors", "index.cache", "index.update"):
-        monkeypatch.setattr(f"cbir.{module}.LOOK", newer)
+        monkeypatch.setattr(f"cbir.{module}.COLOR_TEXTURE", newer)
     upgraded = cbir.Collection(folder)
     assert not upgraded.is_indexed
     with pytest.raises(cbir.CbirError, match="update"):

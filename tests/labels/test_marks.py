@@ -224,3 +224,45 @@ def test_a_search_file_always_fits_the_limit_for_importing(photos, folder, elsew
     limit = len(photos.searches.to_file("many")) // 4
     monkeypatch.setattr("cbir.search.file.MAX_SEARCH_FILE_BYTES", limit)
     assert len(elsewhere.searches.from_file(photos.searches.to_file("many")).irrelevant) == 19
+
+
+def test_not_sure_gives_way_to_another_savers_answer(photos, cats):
+    other = photos.saved("cats")
+    other.mark(skipped="coffee/0.jpg")
+    cats.mark("coffee/0.jpg")
+    for search in (cats, other):
+        search.save("cats")
+    assert "coffee/0.jpg" in names(photos, photos.saved("cats").relevant)
+
+
+def test_a_search_file_finds_a_picture_that_was_edited_after_marking(photos, cats, tmp_path):
+    path = photos.root / "cat/1.jpg"
+    put(path, edited(path.read_bytes(), quality=70))
+    photos.update()
+    fresh = cbir.Collection(photos.root, tmp_path / "fresh")
+    fresh.update()
+    imported = fresh.searches.from_file(photos.searches.to_file("cats"))
+    assert marks(fresh, imported) == marks(photos, cats)
+
+
+def test_a_search_from_a_picture_edited_before_an_update_saves_again(photos):
+    path = photos.root / "cat/1.jpg"
+    search = photos.search(put(path, edited(path.read_bytes(), quality=70)))
+    search.keep()
+    search.save("cats")
+    photos.update()
+    search.mark("cat/2.jpg")
+    search.save("cats")
+    assert names(photos, photos.saved("cats").relevant) == ["cat/2.jpg"]
+
+
+def test_a_skipped_picture_is_not_asked_about_even_when_no_other_is_left(photos):
+    search = photos.search(photos.paths[0])
+    search.mark(skipped=photos.paths[1:])
+    assert search.suggest() == []
+
+
+def test_an_example_that_is_marked_wrong_is_no_match(photos):
+    search = photos.search(photos.paths[:2])
+    search.mark(irrelevant=photos.paths[1])
+    assert photos.paths[1] not in [hit.path for hit in search.matches()]

@@ -84,3 +84,15 @@ def test_code_is_never_stored_and_no_mark_is_lost_over_it(photos):
     search.adjust(learner="lssvm")
     search.save("cats")
     assert len(photos.saved("cats").relevant) == 1
+
+
+@pytest.mark.parametrize(("marks", "share"), [(0, 1), (10, 1 / 2), (30, 1 / 4)])
+def test_a_rankers_bonus_fades_with_the_marks(sample, marks, share):
+    class Generous(rankers.Ranker):
+        def bonus(self, search):
+            return np.full(len(search.candidates), 2.0)
+
+    plain, raised = (sample.search(sample.paths[0], ranker=x) for x in ("vector", Generous()))
+    for search in (plain, raised):
+        search.mark(irrelevant=sample.paths[100 : 100 + marks])
+    assert raised.results(1)[0].score - plain.results(1)[0].score == pytest.approx(2 * share)

@@ -200,3 +200,11 @@ def test_a_zip_can_be_read_from_its_start_alone(search, tmp_path, is_streamed):
             member, data = inflater.decompress(data), inflater.unused_data[16:]
         members.append(member)
     assert members[::2] == [hit.path.read_bytes() for hit in search.matches()]
+
+
+def test_a_copy_keeps_the_time_of_its_original(photos, tmp_path):
+    search = photos.search(photos.paths[0])
+    [hit] = search.results(1)
+    os.utime(hit.path, (1e9, 1e9))
+    search.export(tmp_path / "out", k=1)
+    assert (tmp_path / "out" / hit.path.name).stat().st_mtime == 1e9

@@ -111,3 +111,43 @@ def test_undo_takes_back_one_call_whoever_made_it(photos):
         assert other.undo()
         assert tagger.corrected == state
     assert not tagger.undo()
+
+
+@pytest.mark.parametrize("replace", [False, True])
+@pytest.mark.parametrize("answer", ["irrelevant", "skipped", "cleared"])
+def test_saving_an_older_draft_keeps_a_later_correction(photos, by_searches, answer, replace):
+    path, draft = path_of(photos, "red"), photos.saved("blue")
+    draft.mark(path)
+    draft.mark(**{answer: path})
+    by_searches.correct({path: "blue"})
+    assert [hit.path for hit in draft.relevant] == [path]
+    draft.save("blue", replace=replace)
+    assert [(tag.path, tag.label) for tag in by_searches.corrections] == [(path, "blue")]
+    assert by_searches.undo()
+    assert photos.saved("blue").relevant == photos.saved("red").irrelevant == []
+
+
+def test_corrections_outlive_a_replacement_and_are_marks_in_a_copy(photos, by_searches):
+    path = path_of(photos, "red")
+    by_searches.correct({path: "blue"})
+    photos.saved("blue").save("sky")
+    photos.search(path_of(photos, "blue")).save("blue", replace=True)
+    assert [tag.path for tag in by_searches.corrections] == [path]
+    assert by_searches.undo()
+    assert [hit.path for hit in photos.saved("sky").relevant] == [path]
+
+
+def test_a_later_mark_in_the_former_class_overrules_a_correction(photos, by_searches):
+    path, red = path_of(photos, "red"), photos.saved("red")
+    by_searches.correct({path: "blue"})
+    red.mark(path)
+    red.save("red")
+    assert (label_of(by_searches, path), by_searches.corrections) == ("red", [])
+
+
+def test_a_renamed_search_keeps_corrections_made_from_folders(photos, by_searches):
+    path = path_of(photos, "red")
+    Tagger(photos, photos.root / "sorted").correct({path: "blue"})
+    photos.searches.rename("blue", "sky")
+    assert [hit.path for hit in photos.saved("sky").relevant] == [path]
+    assert [tag.label for tag in by_searches.corrections] == ["sky"]

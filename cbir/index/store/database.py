@@ -18,9 +18,12 @@ Connection = sqlite3.Connection
 
 
 class Database:
-    """One index file, shared by any number of threads and processes."""
+    """One index file, shared by any number of threads and processes.
 
-    def __init__(self, directory: Path) -> None:
+    Without `migrate` an older format stays as it is, and only its settings and files can be read.
+    """
+
+    def __init__(self, directory: Path, *, migrate: bool = True) -> None:
         self.directory = directory
         self.file = directory / FILE_NAME
         self._idle: list[Connection] = []
@@ -28,7 +31,7 @@ class Database:
         weakref.finalize(self, _close_all, self._idle)
         with self.read() as sql:
             version = self._version(sql)
-        if version < len(MIGRATIONS):
+        if version < len(MIGRATIONS) and (migrate or not version):
             self._migrate()
         self._inode = self._current_inode()
 
