@@ -39,12 +39,11 @@ def write(files: Files, places: Places, link: bool, xmp: bool) -> list[Skipped]:
             continue
         folder = places[label]
         target = folder / names_in(folder).take(source.name, partial(_holds, folder, source))
-        if target.exists():
-            pass
-        elif link:
+        if link and not target.exists():
             target.symlink_to(source)
-        else:
-            with source.open("rb") as original, new_file(target) as copy:
+        elif not link and (target.is_symlink() or not target.exists()):
+            # A link to the same picture is no copy of it, and is replaced.
+            with source.open("rb") as original, new_file(target, may_exist=target.exists()) as copy:
                 shutil.copyfileobj(original, copy, 1 << 20)
             status = source.stat()
             os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))

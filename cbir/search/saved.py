@@ -91,7 +91,7 @@ class SavedSearches:
         with self._database.read() as sql:
             if (record := searches.by_id(sql, saved_id)) and record.name:
                 return record.name
-        raise NotFoundError("There is no such saved search. It may have been deleted.")
+        raise NotFoundError("A saved search that this needs has been deleted. Choose again.")
 
     def count_new(self, stored: StoredSearch) -> int | None:
         """How many matches it has not shown yet; None if it cannot run as it is."""

@@ -47,7 +47,9 @@ def in_folders(index: Index, catalog: Catalog, folder: AnyPath) -> list[Candidat
     """Each folder directly inside `folder` is a class, with all the pictures below it."""
     root = absolute(folder)
     if not os.path.isdir(root):
-        raise CbirError(f"There is no folder {root}. Give one with a sub-folder for each class.")
+        raise CbirError(
+            f"There is no folder {root}. Check its name; if it is on a drive, plug that in."
+        )
     # Inside the collection, what its index excludes is left out here too.
     inside = catalog.sub_folder(root)
     scan = Scan(root, index.setting("exclude", []), within=inside) if inside else Scan(root)
@@ -88,7 +90,10 @@ def gather(
             copies.setdefault(key, []).append(each)
     kept = {key: group[0] for key, group in copies.items() if len({x.label for x in group}) == 1}
     for key in (key for key in copies if key not in kept):
-        skipped += [Skipped(each.path, "it is in more than one class") for each in copies[key]]
+        reason = (
+            f"it is in more than one class: {', '.join(sorted({x.label for x in copies[key]}))}"
+        )
+        skipped += [Skipped(path, reason) for path in dict.fromkeys(x.path for x in copies[key])]
     classes, codes = np.unique_inverse(np.array([each.label for each in kept.values()], object))
     if len(classes) < 2:
         unusable = f" {skipped[0].path} was skipped: {skipped[0].reason}." if skipped else ""

@@ -137,9 +137,20 @@ def test_an_unplugged_drive_and_a_deleted_file(tab_on, small):
     tab.press("Close")
     eventually(tab.stored_marks, {gone["id"]: "relevant"})
 
+    def export_zip():
+        tab.press("Export")
+        tab.dialog.locator("[name=format]").select_option("zip")
+        tab.press("Export", tab.dialog)
+
+    tab.download(export_zip)
+    expect(tab.page.get_by_text("Exported, except for 1 file")).to_be_visible()
+
     small.rename(small.with_name("elsewhere"))
     tab.page.reload()
     expect(tab.page.get_by_text("is not there. Is its drive unplugged?")).to_be_visible()
+    export_zip()
+    expect(tab.page.get_by_text("None of these pictures can be read")).to_be_visible()
+    tab.page.keyboard.press("Escape")
     tab.settled().expect_count(1, 0)
     assert len(tab.tiles().locator("img").evaluate_all(ALL_LOADED)) > 10
 

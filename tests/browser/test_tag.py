@@ -40,7 +40,7 @@ def test_fast_answers_are_all_kept_through_a_reload_and_can_be_taken_back(tab_on
     expect(page.get_by_role("alert")).to_contain_text("There is no folder")
     learn(tab, examples)
     expect(tab.tiles("To check")).to_have_count(12)
-    expect(page.get_by_text("Cross-validated accuracy on 6 examples")).to_be_visible()
+    expect(page.get_by_text("Cross-validated accuracy on the examples")).to_be_visible()
     asked = ask(tab, "pictures", part="doubtful", limit=12)["pictures"]
     assert tab.shown_ids("To check") == [each["id"] for each in asked]
 
@@ -55,7 +55,7 @@ def test_fast_answers_are_all_kept_through_a_reload_and_can_be_taken_back(tab_on
 
     labels = [asked[0]["label"], asked[1]["runner_up"], "rocket"]
     given = {each["id"]: label for each, label in zip(asked, labels, strict=False)}
-    expect(page.get_by_text("on 9 examples")).to_be_visible()
+    expect(tab.button("Your corrections 3")).to_be_visible()
     assert corrections(tab) == given
     tab.press("Your corrections 3")
     expect(tab.tiles("Your corrections")).to_have_count(3)

@@ -208,3 +208,13 @@ def test_a_copy_keeps_the_time_of_its_original(photos, tmp_path):
     os.utime(hit.path, (1e9, 1e9))
     search.export(tmp_path / "out", k=1)
     assert (tmp_path / "out" / hit.path.name).stat().st_mtime == 1e9
+
+
+def test_copies_replace_the_links_of_an_earlier_export(search, tmp_path):
+    for format in ("link", "copy", "link"):
+        search.export(tmp_path / "out", format)
+    files = list((tmp_path / "out").iterdir())
+    assert not any(file.is_symlink() for file in files)
+    assert sorted(x.read_bytes() for x in files) == sorted(
+        x.path.read_bytes() for x in search.matches()
+    )

@@ -60,7 +60,9 @@ def put(sql: Connection, record: SearchRecord) -> SearchRecord:
 
 
 def _refuse(option: object) -> None:
-    raise CbirError(f"An index stores no code, such as {option!r}. Adjust the search to a name.")
+    raise CbirError(
+        "An index stores no code. To save, give the ranker, learner and selector by name."
+    )
 
 
 def follow_folders(sql: Connection, renamed: Callable[[bytes], bytes]) -> None:

@@ -106,7 +106,7 @@ export function showTagExport({ labels, min_confidence: least }, shownLabel) {
   const what = select("label", [["", "Every label"], ...counted], shownLabel);
   const unsure = least ? ` Pictures below ${percent(least)} confidence are left unlabelled.` : "";
   exportDialog("/api/tags", {
-    choices: [field("What", what), h("p.faint.small", `Each label gets a sub-folder.${unsure}`)],
+    choices: [field("What", what), h("p.faint.small", `In a folder, each label gets a sub-folder. A ZIP holds one label.${unsure}`)],
     chosen: () => ({ label: what.value || null }),
     suggested: "~/cbir tags",
     keyword: "the label",

@@ -62,7 +62,7 @@ export const SEARCH_MARKS = {
 export const TAG_CORRECTIONS = {
   name: "corrections",
   encode: (labels) => ({ labels }),
-  decode: ({ labels }) => labels,
+  decode: ({ labels }) => ({ ...labels }),
 };
 
 /**

@@ -36,7 +36,7 @@ export async function show(element, _, signal) {
   function savedActions({ id, name }) {
     const route = `/api/saved/${id}`;
     const rename = redrawing((data) => patch(route, { name: data.get("name") }));
-    const warning = `“${name}” and its marks are deleted. No picture is touched.`;
+    const warning = `“${name}” is deleted, with its marks and the tag corrections made from it. No picture is touched.`;
     return [
       small("Rename", "rename", () =>
         dialog("Rename", form(nameField(name, { required: true }), rename, submitButton("Rename"))),

@@ -57,13 +57,12 @@ export async function showBoard(element, source, change, signal) {
     const answer = await get("/api/tags/summary");
     if (asked !== summariesAsked && summary) return;
     summary = answer;
-    const examples = summary.labels.reduce((sum, each) => sum + each.examples, 0);
     const showSkipped = () => dialog("Examples that were skipped", h("ul.list", summary.first_skipped.map(reasonRow)), { kind: "wide" });
     const isMeasured = summary.accuracy != null;
     fill(
       figures,
       h("span.figure", isMeasured ? `${(100 * summary.accuracy).toFixed(1)}%` : "Not measured"),
-      h("span.faint.small", isMeasured ? `Cross-validated accuracy on ${count(examples, "example")}. The hard pictures that you check count too, so it can fall.` : "Accuracy needs two examples of a label."),
+      h("span.faint.small", isMeasured ? "Cross-validated accuracy on the examples. Your corrections teach, but are not scored." : "Accuracy needs two examples of a label."),
       summary.skipped && h("div", button(`${number(summary.skipped)} skipped`, showSkipped, { kind: "small", title: "See why" })),
     );
     drawParts();
