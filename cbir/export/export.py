@@ -42,24 +42,9 @@ class Export:
 
     def check(self, format: str, xmp: bool = False) -> list[Skipped]:
         """Refuse what cannot be exported, and list the files that will be missing."""
-        if format not in FORMATS:
-            raise CbirError(f"Cannot export as {format!r}. Name a format: {', '.join(FORMATS)}.")
-        if format in LISTS:
-            if xmp:
-                raise CbirError("XMP sidecars go with pictures. Export as zip, copy or link.")
-            return []
-        if format == "zip" and self.classes and self.only is None:
-            raise CbirError("A ZIP holds one label. Choose one, or export all to a folder.")
-        if not (files := self._files):
-            raise CbirError("There is no picture to export. Loosen the filter or the minimum.")
-        if xmp and files[0][1] is None:
-            raise CbirError("XMP sidecars carry the search's name. Save the search first.")
-        missing = [each for path, _ in files if (each := unreadable(path))]
-        if len(missing) == len(files):
-            raise CbirError(
-                "None of these pictures can be read. If they are on a drive, plug that in."
-            )
-        return missing
+        self._refuse_impossible(format, xmp)
+        files = [] if format in LISTS else self._files
+        return [each for path, _ in files if (each := unreadable(path))]
 
     def stream(self, format: str, xmp: bool = False, *, relative: bool = False) -> Iterator[bytes]:
         """A list or a ZIP, in pieces. Call `check` first."""
@@ -78,7 +63,7 @@ class Export:
         format = format or (suffix if suffix.isalpha() else "copy")
         if target.name == "-":
             raise CbirError("An export goes to a file. For standard output, leave out the target.")
-        self.check(format, xmp)
+        self._refuse_impossible(format, xmp)
         if format in FOLDER_FORMATS:
             return self._to_folder(target, format == "link", xmp)
         with new_file(target) as file:
@@ -86,6 +71,24 @@ class Export:
                 return archive.write(file, self._files, xmp)
             file.writelines(self.stream(format))
         return []
+
+    def _refuse_impossible(self, format: str, xmp: bool) -> None:
+        if format not in FORMATS:
+            raise CbirError(f"Cannot export as {format!r}. Name a format: {', '.join(FORMATS)}.")
+        if format in LISTS:
+            if xmp:
+                raise CbirError("XMP sidecars go with pictures. Export as zip, copy or link.")
+            return
+        if format == "zip" and self.classes and self.only is None:
+            raise CbirError("A ZIP holds one label. Choose one, or export all to a folder.")
+        if not (files := self._files):
+            raise CbirError("There is no picture to export. Loosen the filter or the minimum.")
+        if xmp and files[0][1] is None:
+            raise CbirError("XMP sidecars carry the search's name. Save the search first.")
+        if all(unreadable(path) for path, _ in files):
+            raise CbirError(
+                "None of these pictures can be read. If they are on a drive, plug that in."
+            )
 
     @property
     def _files(self) -> list[tuple[Path, str | None]]:

@@ -25,7 +25,7 @@ def test_forty_fast_clicks_are_forty_marks_and_forty_steps(tab):
     assert tab.tiles().and_(tab.page.locator("[data-mark=relevant]")).count() == 40
     tab.press("Undo")
     tab.expect_count(39, 0)
-    assert tab.stored_marks() == dict.fromkeys(clicked[:39], "relevant")
+    eventually(tab.stored_marks, dict.fromkeys(clicked[:39], "relevant"))
 
 
 def test_clicks_outlive_a_reload_or_a_closing_right_after_them(new_tab):
