@@ -10,6 +10,7 @@ import xxhash
 from PIL import Image
 
 from cbir.features import look, models, regions
+from cbir.features.models import segment
 from cbir.features.oklab import oklab
 from cbir.images import formats
 
@@ -20,6 +21,14 @@ class Batch:
 
     images: Sequence[Image.Image]
     threads: int
+    _embedded: dict[str, list[models.Embedding]] = field(default_factory=dict)
+
+    def embedded(self, model: models.Model) -> list[models.Embedding]:
+        """One forward pass serves a model's vectors and its regions."""
+        if model.name not in self._embedded:
+            found = [models.embed_image(model, image, self.threads) for image in self.images]
+            self._embedded[model.name] = found
+        return self._embedded[model.name]
 
     @cached_property
     def lab(self) -> np.ndarray:
@@ -28,10 +37,12 @@ class Batch:
 
 @dataclass(frozen=True)
 class Extractor:
-    """Named arrays that one function computes, stored as one packed float16 row a picture.
+    """Named arrays that one function computes, stored as one packed row a picture.
 
     `shapes` has each array's shape for one picture. `kinds` names the arrays that searches learn
     on, with the kind of similarity that each measures. `derived` arrays are computed on reading.
+    Arrays are float16, except the `integers`, which are int8. The extractor called `companion`
+    shares this one's work, and is always run with it.
     """
 
     name: str
@@ -40,6 +51,8 @@ class Extractor:
     function: Callable[[Batch], Mapping[str, np.ndarray]]
     kinds: Mapping[str, str]
     derived: Mapping[str, Callable[[np.ndarray], np.ndarray]] = field(default_factory=dict)
+    integers: tuple[str, ...] = ()
+    companion: str | None = None
 
     @cached_property
     def fingerprint(self) -> str:
@@ -48,17 +61,20 @@ class Extractor:
 
     def pack(self, batch: Batch) -> list[bytes]:
         arrays = self.function(batch)
-        columns = [np.asarray(arrays[name], "<f2") for name in self.shapes]
+        columns = [np.asarray(arrays[name], self._type(name)) for name in self.shapes]
         return [b"".join(part.tobytes() for part in row) for row in zip(*columns, strict=True)]
 
     def records(self, rows: Iterable[bytes | None]) -> np.ndarray:
         """A record array of packed rows, with zeros for a missing one."""
-        dtype = np.dtype([(name, "<f2", shape) for name, shape in self.shapes.items()])
+        dtype = np.dtype([(name, self._type(name), shape) for name, shape in self.shapes.items()])
         blank = bytes(dtype.itemsize)
         return np.frombuffer(b"".join([row or blank for row in rows]), dtype)
 
     def unpack(self, rows: Iterable[bytes | None], name: str) -> np.ndarray:
         return self.derived.get(name, itemgetter(name))(self.records(rows))
+
+    def _type(self, name: str) -> str:
+        return "i1" if name in self.integers else "<f2"
 
 
 def _look(batch: Batch) -> dict[str, np.ndarray]:
@@ -70,7 +86,18 @@ def _regions(batch: Batch) -> dict[str, np.ndarray]:
 
 
 def _embed(model: models.Model, batch: Batch) -> dict[str, np.ndarray]:
-    return {model.name: models.embed_images(model, batch.images, batch.threads)}
+    return {model.name: np.array([each.whole for each in batch.embedded(model)])}
+
+
+def _embed_regions(model: models.Model, batch: Batch) -> dict[str, np.ndarray]:
+    arrays: dict[str, list[np.ndarray]] = {"regions": [], "salience": [], "boxes": [], "map": []}
+    for each in batch.embedded(model):
+        # Only a region's direction counts, so its scale is not stored.
+        arrays["regions"].append(np.rint(127 * each.regions / abs(each.regions).max(1)[:, None]))
+        arrays["salience"].append(segment.salience(each.numbers, each.regions, each.whole))
+        arrays["boxes"].append(segment.bounding_boxes(each.numbers))
+        arrays["map"].append(segment.region_map(each.numbers))
+    return {f"{model.name}_{name}": np.array(rows) for name, rows in arrays.items()}
 
 
 COLOR_TEXTURE = Extractor(
@@ -96,15 +123,42 @@ def of_model(name: str) -> Extractor:
     return Extractor(name, model.version, shapes, partial(_embed, model), {name: "subject"})
 
 
+def regions_of(name: str) -> Extractor:
+    """A model's regions: their vectors, salience and boxes, and a grid of their numbers."""
+    model, count = models.find_model(name), segment.REGIONS
+    shapes = {
+        f"{name}_regions": (count, model.dimensions),
+        f"{name}_salience": (count,),
+        f"{name}_boxes": (count, 4),
+        f"{name}_map": (segment.MAP_SIDE, segment.MAP_SIDE),
+    }
+    return Extractor(
+        f"{name}_regions",
+        f"{model.version} {segment.VERSION}",
+        shapes,
+        partial(_embed_regions, model),
+        kinds={},
+        integers=(f"{name}_regions", f"{name}_map"),
+        companion=name,
+    )
+
+
 def with_models(names: Iterable[str]) -> tuple[Extractor, ...]:
     """The built-in extractors, then those of these models."""
-    return (COLOR_TEXTURE, REGIONS, *map(of_model, names))
+    return (
+        COLOR_TEXTURE,
+        REGIONS,
+        *(x for name in names for x in (of_model(name), regions_of(name))),
+    )
 
 
 def owner_of(extractors: Iterable[Extractor], array: str) -> Extractor:
     return next(each for each in extractors if array in each.shapes or array in each.derived)
 
 
-def missing(extractors: Iterable[Extractor], fingerprints: Iterable[str]) -> tuple[Extractor, ...]:
+def missing(extractors: Sequence[Extractor], fingerprints: Iterable[str]) -> tuple[Extractor, ...]:
     held = set(fingerprints)
-    return tuple(each for each in extractors if each.fingerprint not in held)
+    names = {
+        name for x in extractors if x.fingerprint not in held for name in (x.name, x.companion)
+    }
+    return tuple(each for each in extractors if each.name in names)

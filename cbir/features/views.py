@@ -6,6 +6,7 @@ locality preserving projections do (He and Niyogi, 2003). Those directions tell 
 apart; the others mostly tell one shot from the next. No labels are involved.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,6 +41,12 @@ _SHRINKAGE = 0.3
 _LEAST_GAIN = 0.05
 # Among n pictures that weight is at least this / n, the correlation that chance gives.
 _CHANCE_AGREEMENT = 4
+# A model's regions: the pictures that their view is fitted to, and each region's neighbours.
+_REGION_SAMPLE = 256
+_REGION_NEIGHBORS = 5
+_REGION_LEAST_GAIN = 0.03
+# Pictures whose mean regions have a higher cosine are versions of one shot.
+_SAME_REGIONS = 0.9
 
 
 @dataclass(frozen=True)
@@ -70,6 +77,30 @@ def fit_view(name: str, raw: np.ndarray) -> View:
         projection = scale[:, None] * _eigen(_scatter(rows * scale))[1]
     else:
         projection = _eigen(_scatter(rows))[1][:, :_MODEL_DIMENSIONS]
+    return View(mean, np.ascontiguousarray(projection, np.float32))
+
+
+def fit_region_view(raw: np.ndarray) -> View:
+    """The same for regions (pictures, regions, size), whose neighbours are in other pictures.
+
+    What recurs from picture to picture is kinds of thing, and what does not is pose and light.
+    """
+    raw = raw[raw.any((1, 2))][:_REGION_SAMPLE] if raw.any() else np.ones((1, *raw.shape[1:]))
+    count, each, size = raw.shape
+    rows = _unit(raw.reshape(-1, size).astype(np.float32))
+    rows -= (mean := rows.mean(0))
+    variances, axes = (x[..., :_WHITENED_DIMENSIONS] for x in _eigen(_scatter(rows)))
+    variances = variances.clip(0) + variances[0] / len(rows) + 1e-9
+    components = rows @ axes
+    points = _unit((components / variances**0.25)[:, :_DIMENSIONS].copy())
+    shots = _unit(points.reshape(count, each, -1).sum(1))
+    is_same = np.repeat(shots @ shots.T > _SAME_REGIONS, each, 1)
+    neighbors = _nearest(points, _REGION_NEIGHBORS, lambda block: is_same[block // each])
+    whitened = components / np.sqrt(variances)
+    cross = whitened.T @ whitened[neighbors].mean(1) / len(rows)
+    agreement, directions = (x[..., :_DIMENSIONS] for x in _eigen((cross + cross.T) / 2))
+    gains = agreement.clip(0) ** 2 + max(_REGION_LEAST_GAIN, _CHANCE_AGREEMENT / len(rows))
+    projection = axes / np.sqrt(variances) @ directions * gains
     return View(mean, np.ascontiguousarray(projection, np.float32))
 
 
@@ -143,11 +174,13 @@ def _agreed_directions(rows: np.ndarray) -> np.ndarray:
     return sphering @ directions * (agreement.clip(0) ** 2 + least)
 
 
-def _nearest(rows: np.ndarray, count: int) -> np.ndarray:
-    """Each unit row's `count` nearest other rows."""
+def _nearest(rows: np.ndarray, count: int, excluded: Callable | None = None) -> np.ndarray:
+    """Each unit row's `count` nearest other rows. `excluded(some rows)` masks further ones."""
     neighbors = np.empty((len(rows), count), int)
     for block in _blocks(len(rows)):
         similarity = rows[block] @ rows.T
+        if excluded:
+            similarity[excluded(block)] = -2
         taken = block
         # For so few, repeated maxima are quicker than a partition.
         for rank in range(count):

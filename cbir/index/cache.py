@@ -21,9 +21,10 @@ from filelock import FileLock
 
 from cbir.errors import CbirError
 from cbir.features import views as view_module
-from cbir.features.extractors import COLOR_TEXTURE, Extractor, of_model, with_models
-from cbir.features.views import View, fit_view
+from cbir.features.extractors import COLOR_TEXTURE, Extractor, regions_of, with_models
+from cbir.features.views import View, fit_region_view, fit_view
 from cbir.index.listing import Listing
+from cbir.index.regions import ARRAYS, RegionVectors
 from cbir.index.report import Progress
 from cbir.index.store import contents, files
 from cbir.index.store.database import Connection, Database, generation, setting
@@ -39,8 +40,7 @@ _DRIFT = 0.2
 _SAMPLE = 4096
 _PIECE = 512
 _READ_BYTES = 1 << 18
-_LAYOUT = 2
-_MAPPED = {"codes": np.int8, "coarse": np.float32}
+_LAYOUT = 3
 
 
 @dataclass(frozen=True)
@@ -54,13 +54,15 @@ class Snapshot:
     manifest: dict[str, Any]
     numbers: np.ndarray
     vectors: Vectors
+    regions: Mapping[str, RegionVectors]
     listing: Listing
 
 
 def extractors_in_use(sql: Connection) -> tuple[Extractor, ...]:
-    """A model takes part once an update has given every picture its vector."""
-    complete = setting(sql, "complete", [])
-    return with_models(x for x in setting(sql, "models", []) if of_model(x).fingerprint in complete)
+    """A model's vectors take part once an update has given them to all, and so do its regions."""
+    complete, built_in = setting(sql, "complete", []), with_models([])
+    extractors = with_models(setting(sql, "models", []))
+    return tuple(x for x in extractors if x in built_in or x.fingerprint in complete)
 
 
 def snapshot(
@@ -106,22 +108,24 @@ def _build(
     else:
         old = None
     if old:
-        manifest, views, kept = dict(old.manifest), old.vectors.views, len(old.numbers)
+        manifest, views, kept = dict(old.manifest), _views_of(old), len(old.numbers)
         numbers, scales = np.concatenate([old.numbers, fresh]), [old.vectors.scales]
     else:
-        views = _fit(_read(sql, extractors, live[:_SAMPLE]))
+        views = _fit(_read(sql, extractors, live[:_SAMPLE]), _models_with_regions(extractors))
         manifest = {"key": key, "token": secrets.token_hex(8), "fitted": len(live)}
-        manifest["views"] = list(views)
+        manifest |= {"views": list(views), "regions": _models_with_regions(extractors)}
         numbers, scales, kept = live, [], 0
 
-    pieces = _encode(partial(_read, sql, extractors), views, numbers[kept:])
+    pieces = _encode(
+        partial(_read, sql, extractors), partial(_arrays, manifest, views), numbers[kept:]
+    )
     for start, piece in zip(count(kept, _PIECE), pieces):
         if progress:
             progress("Preparing the search", start - kept, len(numbers) - kept)
-        scales.append(piece.scales)
-        for name in _MAPPED:
-            manifest[name] = getattr(piece, name).shape[1]
-            _write_rows(_file(folder, manifest, name), start, getattr(piece, name))
+        scales.append(piece.pop("scales"))
+        manifest["mapped"] = {name: [x.dtype.str, x.shape[1]] for name, x in piece.items()}
+        for name, array in piece.items():
+            _write_rows(_file(folder, manifest, name), start, array)
 
     row_of = np.full(contents.newest(sql) + 1, -1)
     in_store = numbers < len(row_of)
@@ -130,28 +134,73 @@ def _build(
     listing = Listing.of(each for each in listed if each[1] >= 0)
     mapped = _map(folder, manifest, len(numbers))
     manifest |= {"generation": generation(sql), "checksum": _checksum(folder, manifest, mapped)}
-    built = Snapshot(manifest, numbers, Vectors(views, scales=np.vstack(scales), **mapped), listing)
+    built = _assemble(manifest, numbers, views, mapped | {"scales": np.vstack(scales)}, listing)
     _save(folder, built)
     return built
 
 
-def _fit(raw: Mapping[str, np.ndarray]) -> dict[str, View]:
+def _models_with_regions(extractors: Sequence[Extractor]) -> list[str]:
+    return [each.companion for each in extractors if each.companion]
+
+
+def _views_of(built: Snapshot) -> dict[str, View]:
+    return {**built.vectors.views, **{f"{x}_regions": y.view for x, y in built.regions.items()}}
+
+
+def _whole(manifest: dict[str, Any], views: Mapping[str, View]) -> dict[str, View]:
+    of_regions = {f"{model}_regions" for model in manifest["regions"]}
+    return {name: view for name, view in views.items() if name not in of_regions}
+
+
+def _arrays(
+    manifest: dict[str, Any], views: Mapping[str, View], raw: Mapping[str, np.ndarray]
+) -> dict[str, np.ndarray]:
+    whole = Vectors.encode(_whole(manifest, views), raw)
+    arrays = {"codes": whole.codes, "scales": whole.scales, "coarse": whole.coarse}
+    for model in manifest["regions"]:
+        regions = RegionVectors.encode(model, views[f"{model}_regions"], raw)
+        arrays |= {f"{model}_{name}": getattr(regions, name) for name in ARRAYS}
+    return arrays
+
+
+def _assemble(
+    manifest: dict[str, Any],
+    numbers: np.ndarray,
+    views: Mapping[str, View],
+    arrays: Mapping[str, np.ndarray],
+    listing: Listing,
+) -> Snapshot:
+    vectors = Vectors(_whole(manifest, views), arrays["codes"], arrays["scales"], arrays["coarse"])
+    regions = {
+        model: RegionVectors(
+            model, views[f"{model}_regions"], *(arrays[f"{model}_{name}"] for name in ARRAYS)
+        )
+        for model in manifest["regions"]
+    }
+    return Snapshot(manifest, numbers, vectors, regions, listing)
+
+
+def _fit(raw: Mapping[str, np.ndarray], models: Sequence[str]) -> dict[str, View]:
     def fit(name: str) -> View:
+        if raw[name].ndim == 3:
+            return fit_region_view(raw[name])
         rows = raw[name][is_described(name, raw[name])]
         return fit_view(name, rows if len(rows) else np.zeros((1, rows.shape[1]), rows.dtype))
 
+    extras = {name for model in models for name in regions_of(model).shapes}
+    names = [*(x for x in raw if x not in extras), *(f"{model}_regions" for model in models)]
     with ThreadPoolExecutor(usable_cores()) as threads:
-        return dict(zip(raw, threads.map(fit, raw), strict=True))
+        return dict(zip(names, threads.map(fit, names), strict=True))
 
 
-def _encode(read: Callable, views: Mapping[str, View], numbers: np.ndarray) -> Iterator[Vectors]:
+def _encode(read: Callable, encode: Callable, numbers: np.ndarray) -> Iterator[dict[str, Any]]:
     """In order and in pieces, of which there is one even for no rows."""
     cores = usable_cores()
     with ThreadPoolExecutor(cores) as threads:
-        pieces: deque[Future[Vectors]] = deque()
+        pieces: deque[Future] = deque()
         for start in range(0, len(numbers) or 1, _PIECE):
             raw = read(numbers[start : start + _PIECE])
-            pieces.append(threads.submit(Vectors.encode, views, raw))
+            pieces.append(threads.submit(encode, raw))
             if len(pieces) > cores:
                 yield pieces.popleft().result()
         yield from (piece.result() for piece in pieces)
@@ -163,7 +212,7 @@ def _read(
     """The raw arrays of every stored view, reading each extractor's rows once."""
     raw: dict[str, np.ndarray] = {}
     for extractor in extractors:
-        if names := [name for name in extractor.kinds if name in extractor.shapes]:
+        if names := [x for x in extractor.shapes if x in extractor.kinds or extractor.companion]:
             packed = contents.features(sql, numbers.tolist(), extractor.fingerprint)
             records = extractor.records(packed)
             raw |= {name: records[name] for name in names}
@@ -179,12 +228,10 @@ def _write_rows(file: Path, start: int, rows: np.ndarray) -> None:
 
 def _map(folder: Path, manifest: dict[str, Any], rows: int) -> dict[str, np.ndarray]:
     return {
-        name: np.asarray(
-            np.memmap(_file(folder, manifest, name), dtype, "r", 0, (rows, manifest[name]))
-        )
+        name: np.asarray(np.memmap(_file(folder, manifest, name), dtype, "r", 0, (rows, width)))
         if rows
-        else np.empty((0, manifest[name]), dtype)
-        for name, dtype in _MAPPED.items()
+        else np.empty((0, width), dtype)
+        for name, (dtype, width) in manifest["mapped"].items()
     }
 
 
@@ -208,7 +255,7 @@ def _save(folder: Path, built: Snapshot) -> None:
         "numbers": built.numbers,
         "scales": built.vectors.scales,
     }
-    owners: dict[str, Any] = {"listing": built.listing, **built.vectors.views}
+    owners: dict[str, Any] = {"listing": built.listing, **_views_of(built)}
     for owner, parts in owners.items():
         arrays |= {f"{owner}.{part.name}": getattr(parts, part.name) for part in fields(parts)}
     np.savez(folder / "next.npz", **arrays)
@@ -236,7 +283,7 @@ def _load(folder: Path, key: list[str]) -> Snapshot | None:
             if _checksum(folder, manifest, mapped) != manifest["checksum"]:
                 return None
             views = {name: parts(name, View) for name in manifest["views"]}
-            vectors = Vectors(views, scales=stored["scales"], **mapped)
-            return Snapshot(manifest, numbers, vectors, parts("listing", Listing))
+            arrays = mapped | {"scales": stored["scales"]}
+            return _assemble(manifest, numbers, views, arrays, parts("listing", Listing))
     except Exception:  # Damage shows as errors of zipfile, numpy, json and more.
         return None

@@ -19,7 +19,7 @@ from cbir.index.cache import Snapshot
 from cbir.index.folders import Folders
 from cbir.index.hits import Hit, Hits, Member, content_in
 from cbir.index.paths import Paths
-from cbir.index.records import Content, Picture, PictureKey
+from cbir.index.records import Box, Content, Picture, PictureKey
 from cbir.index.store import contents
 from cbir.index.store.database import Database
 from cbir.index.vectors import Vectors
@@ -50,13 +50,16 @@ class Catalog:
         self.id: str = snapshot.manifest["key"][0]
         self.generation: str = snapshot.manifest["generation"]
         self.vectors, self.listing = snapshot.vectors, snapshot.listing
+        # For each model whose regions are complete.
+        self.regions = snapshot.regions
         # For each row, the number of its content in the store.
         self.contents = snapshot.numbers
         is_live = np.zeros(len(self.contents), bool)
         is_live[self.listing.rows] = True
         if not is_live.all():
             self.contents = self.contents[is_live]
-            self.vectors = replace(self.vectors, live=np.flatnonzero(is_live))
+            self.vectors = replace(self.vectors, live=(live := np.flatnonzero(is_live)))
+            self.regions = {name: replace(each, live=live) for name, each in self.regions.items()}
             self.listing = replace(self.listing, rows=(is_live.cumsum() - 1)[self.listing.rows])
         self.rows: Rows = np.arange(len(self.contents))
         self._paths: dict[int, Path] = {}
@@ -134,6 +137,11 @@ class Catalog:
         """For hits that this catalog made."""
         return self._row_of[[hit.content for hit in hits]]
 
+    def rows_showing(self, pictures: Iterable[Picture]) -> Rows:
+        """One for each, or -1 for a picture that is not in the collection."""
+        places = map(self.pointed_at, pictures)
+        return np.array([self.listing.rows[own[0]] if own else -1 for own in places], np.intp)
+
     def copies(self, pictures: Iterable[Picture]) -> Rows:
         """The rows that show these pictures, ascending."""
         found = [each for picture in pictures for each in self._places(picture.key).values()]
@@ -165,10 +173,12 @@ class Catalog:
         names = (self.folders.relative(self.require(each).path) for each in members)
         return self.paths()[np.array([self.listing.find(os.fsencode(x)) for x in names], np.intp)]
 
-    def hits_at(self, places: np.ndarray, scores: np.ndarray) -> Hits:
+    def hits_at(self, places: np.ndarray, scores: np.ndarray, boxes: Iterable[Box | None]) -> Hits:
         numbers = self.contents[self.listing.rows[places]].tolist()
         paths = map(self._path, places.tolist())
-        return Hits(map(Hit, paths, scores.tolist(), numbers, repeat(self.id)), self.database)
+        return Hits(
+            map(Hit, paths, scores.tolist(), numbers, repeat(self.id), boxes), self.database
+        )
 
     # Features
 
@@ -193,10 +203,9 @@ class Catalog:
 
     def vectors_of(self, pictures: Sequence[Picture], layout: Layout) -> np.ndarray:
         """A picture of the collection has its row. Any other gets the vector that it would have."""
-        places = [self.pointed_at(each) for each in pictures]
-        rows = self.listing.rows[[own[0] if own else 0 for own in places]]
+        rows = self.rows_showing(pictures)
         vectors = self.instances(rows, layout)[:, 0]
-        if outside := [at for at, own in enumerate(places) if not own]:
+        if outside := np.flatnonzero(rows < 0).tolist():
             views = {name: self._table(list(layout)).views[name] for name in layout}
             raw = {name: self.features_of([pictures[at] for at in outside], name) for name in views}
             whole = {name: x if x.ndim == 2 else x[:, 0] for name, x in raw.items()}

@@ -21,7 +21,11 @@ _MOST_SHOWN = 120
 
 @dataclass(frozen=True, slots=True)
 class Hit:
-    """A picture at one of its paths. On a marked picture, `box` is the place that was marked."""
+    """A picture at one of its paths.
+
+    `box` is where the match is, as shares (left, top, right, bottom): the user's box, or else a
+    model's rough one. It is None where no regions took part.
+    """
 
     path: Path
     score: float

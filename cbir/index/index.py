@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 
 from cbir.errors import CbirError, NotFoundError
 from cbir.features import models
-from cbir.features.extractors import missing, of_model, owner_of, with_models
+from cbir.features.extractors import missing, of_model, owner_of, regions_of, with_models
 from cbir.index import cache, locate, pipeline, scan, status, update
 from cbir.index.catalog import Catalog, read_features
 from cbir.index.folders import Folders
@@ -143,7 +143,8 @@ class Index:
         return listed[1], listed[2]
 
     def features(self, name: str, numbers: np.ndarray) -> np.ndarray:
-        extractors = with_models(self.models)
+        with self.database.read() as sql:
+            extractors = cache.extractors_in_use(sql)
         if name not in (held := [array for each in extractors for array in each.shapes]):
             remedy = f" Add it with `update(model={name!r})`." if name in models.MODELS else ""
             raise CbirError(f"This index holds {', '.join(held)}, and no {name!r}.{remedy}")
@@ -196,11 +197,13 @@ class Index:
         return report
 
     def drop_model(self, name: str) -> None:
-        dropped = of_model(name).fingerprint
+        dropped = {of_model(name).fingerprint, regions_of(name).fingerprint}
         with self._updating(lambda *_: None), self.database.write() as sql:
             left = [each for each in setting(sql, "models", []) if each != name]
             set_setting(sql, "models", left)
-            set_setting(sql, "complete", [x for x in setting(sql, "complete", []) if x != dropped])
+            set_setting(
+                sql, "complete", [x for x in setting(sql, "complete", []) if x not in dropped]
+            )
             contents.keep_only_features(sql, (each.fingerprint for each in with_models(left)))
             next_generation(sql)
 

@@ -1,13 +1,14 @@
 """A list of a collection's paths with scores, to narrow and order before any Hit is built."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cbir.index.hits import Hits
-from cbir.index.records import Picture
+from cbir.index.records import Box, Picture
 from cbir.learn.feedback import Rows
 
 if TYPE_CHECKING:
@@ -16,17 +17,21 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Paths:
-    """Index it as an array. `_places` are in the catalog's listing."""
+    """Index it as an array. `_places` are in the catalog's listing.
+
+    `locate` gives the boxes of some rows. It is asked only about those that become hits.
+    """
 
     _catalog: "Catalog"
     _places: np.ndarray
     scores: np.ndarray
+    locate: Callable[[Rows], Iterable[Box | None]] = lambda rows: repeat(None)
 
     def __len__(self) -> int:
         return len(self._places)
 
     def __getitem__(self, chosen: np.ndarray | slice) -> "Paths":
-        return Paths(self._catalog, self._places[chosen], self.scores[chosen])
+        return replace(self, _places=self._places[chosen], scores=self.scores[chosen])
 
     def __or__(self, other: "Paths") -> "Paths":
         """In path order, with no scores."""
@@ -50,10 +55,10 @@ class Paths:
         return self[np.sort(np.unique(self.rows, return_index=True)[1])]
 
     def scored(self, scores: np.ndarray) -> "Paths":
-        return Paths(self._catalog, self._places, scores)
+        return replace(self, scores=scores)
 
     def contents(self) -> frozenset[int]:
         return frozenset(self._catalog.contents[self.rows].tolist())
 
     def hits(self) -> Hits:
-        return self._catalog.hits_at(self._places, self.scores)
+        return self._catalog.hits_at(self._places, self.scores, self.locate(self.rows))

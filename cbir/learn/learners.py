@@ -9,7 +9,8 @@ import numpy as np
 
 from cbir.arguments import check_choice
 from cbir.learn.estimators import check_estimator, fit_estimator
-from cbir.learn.feedback import Bags, Feedback, join
+from cbir.learn.feedback import Bags, Feedback, join, project
+from cbir.learn.instances import instance_scores
 from cbir.learn.lssvm import UNDECIDED, GaussianProcess, fit
 from cbir.learn.mix import fixed_mix, learn_mix
 from cbir.svm.classifiers import CLASSIFIERS
@@ -35,11 +36,19 @@ class RelevanceModel:
 
     def score(self, bags: Bags) -> np.ndarray:
         """A picture scores as its best instance."""
+        bags = self.best(bags)
         count, each, width = bags.instances.shape
         if not count:
             return np.zeros(0, np.float32)
         outputs = self.decision_function(bags.instances.reshape(-1, width)).reshape(count, each)
         return (self.process.prior(bags) + outputs.max(1)).astype(np.float32)
+
+    def best(self, bags: Bags) -> Bags:
+        """Each picture's best region alone. The linear part chooses as well as the kernel."""
+        if bags.shared is None:
+            return bags
+        products = project(bags.instances, self.direction[bags.shared.shape[1] :])
+        return bags.at(instance_scores(products, bags.affinity).argmax(1))
 
     def doubts(self) -> np.ndarray:
         """Indices of the marks that the other marks contradict, worst first."""

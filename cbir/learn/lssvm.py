@@ -27,7 +27,7 @@ SLOPE = 4.5
 # The prior odds that a mark is wrong.
 SLIP_ODDS = 0.03
 # Score for each unit of cosine with the words.
-WORDS_GAIN = 8.0
+WORDS_GAIN = 12.0
 # Rows scored at once, to bound memory with thousands of marks.
 BLOCK = 2048
 

@@ -11,8 +11,10 @@ from cbir.learn import citation, emd, fusion, parts
 from cbir.learn.feedback import Feedback, Rows, best_of
 from cbir.learn.learners import RelevanceModel
 
-# What a part's match adds to a score, for each standard deviation above the 20th best match.
-_PART_WEIGHT = 0.2
+# A part's match adds to a score only where it stands out, as the part's own source does: this
+# much for each standard deviation beyond so many above the 20th best match.
+_PART_WEIGHT = 0.5
+_PART_THRESHOLD = 2.5
 _PART_PEERS = 20
 
 
@@ -66,6 +68,10 @@ class Ranker:
 
     # Whether its scores are the learner's. If not, selectors and the cut-off cannot use them.
     is_learned = True
+    # Whether the examples are cut out around a thing, which may be anywhere in other pictures.
+    seeks_part = False
+    # Whether partial matching of a model's regions adds to the learner's first scores.
+    matches_regions = False
 
     def rank(self, search: RankerInput, count: int) -> Ranked:
         """At least the best `count` candidates."""
@@ -77,6 +83,8 @@ class Ranker:
 
 
 class FusedRanker(Ranker):
+    matches_regions = True
+
     def rank(self, search: RankerInput, count: int) -> Ranked:
         ranked = search.learned(count)
         # Regions mix colour with texture, so they would undo a pinned mix.
@@ -105,13 +113,15 @@ class RegionRanker(Ranker):
 
 
 class PartRanker(Ranker):
+    seeks_part = True
+
     def bonus(self, search: RankerInput) -> np.ndarray:
         examples = zip(*map(search.example_features, ("regions", "blocks")), strict=True)
         regions, blocks_of = search.features("regions"), partial(search.features, "blocks")
         found = [parts.find_part(part, blocks, regions, blocks_of) for part, blocks in examples]
         scores = np.max(found, 0).astype(np.float32)
         level = scores[best_of(scores, _PART_PEERS)].min()
-        return (scores - level) * (_PART_WEIGHT / (scores.std() + 1e-9))
+        return _PART_WEIGHT * ((scores - level) / (scores.std() + 1e-9) - _PART_THRESHOLD).clip(0)
 
 
 def _by_emd(examples: np.ndarray, signatures: np.ndarray, count: int) -> tuple[np.ndarray, ...]:

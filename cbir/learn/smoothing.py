@@ -21,15 +21,19 @@ HALVING_MARKS = 100
 NEAR_COPY = 0.85
 
 
-def score_pool(model: RelevanceModel, feedback: Feedback, pool: Bags) -> np.ndarray:
+def score_pool(
+    model: RelevanceModel, feedback: Feedback, pool: Bags, added: np.ndarray | float = 0
+) -> np.ndarray:
     """Score the pool, which includes the marked pictures. Returns float32 (n,).
 
     Smoothing is manifold ranking (Zhou et al., 2004), started from the learner's scores. It only
-    averages within the shortlist, so the shortlist stays ahead of the rest.
+    averages within the shortlist, so the shortlist stays ahead of the rest. `added` joins
+    the scores before that.
     """
-    scores = model.score(pool)
+    pool = model.best(pool)
+    scores = model.score(pool) + added
     has_relevant = len(feedback.examples) > 0 or np.any(feedback.labels > 0)
-    # The neighbours of a whole picture say little about its best instance.
+    # The neighbours of a whole picture say little about its best sub-image.
     is_whole = pool.instances.shape[1] == 1
     if not (model.wants_smoothing and has_relevant and is_whole and len(pool)):
         return scores
@@ -63,11 +67,12 @@ def _closeness(feedback: Feedback, vectors: np.ndarray) -> np.ndarray:
 
     A picture must also be nearer than any that the user has rejected, so marks can overrule it.
     """
-    examples = _unit(feedback.examples.vectors).T
-    rejected = _unit(feedback.marked.vectors[feedback.labels < 0])
+    whole = np.s_[:, : feedback.layout.whole_width]
+    examples = _unit(feedback.examples.vectors[whole]).T
+    rejected = _unit(feedback.marked.vectors[whole][feedback.labels < 0])
     # The margin keeps rounding from lifting a rejected picture's twin.
     bar = (rejected @ examples + 1e-5).max(0, initial=NEAR_COPY)
-    cosines = _unit(vectors) @ examples
+    cosines = _unit(vectors[whole]) @ examples
     return np.where(cosines > bar, cosines - NEAR_COPY, 0).max(1, initial=0)
 
 

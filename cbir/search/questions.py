@@ -55,7 +55,7 @@ def _ranks(ranking: Ranking, best: Ranked, size: int, count: int) -> np.ndarray:
     pool = Pool(
         size,
         best.scores,
-        lambda ranks: ranking.space.bags(best.rows[ranks]),
+        lambda ranks: ranking.model.best(ranking.bags(best.rows[ranks])),
         ranking.is_learned,
         ranking.model,
         ranking.feedback,

@@ -1,18 +1,23 @@
 """The ranking that follows from a search's options and labels. It is lazy, and never changes."""
 
 from collections.abc import Mapping
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 
 import numpy as np
 import xxhash
 
 from cbir.index.paths import Paths
 from cbir.index.records import Picture
+from cbir.index.regions import RegionVectors
 from cbir.labels.label import MARKS, Label
 from cbir.learn import learners
-from cbir.learn.feedback import BACKGROUND, Feedback, Rows, best_of
+from cbir.learn.feedback import BACKGROUND, CODE_SCALE, Bags, Feedback, Rows, best_of
+from cbir.learn.instances import choose_instances
 from cbir.learn.rankers import Ranked
+from cbir.learn.regions import partial_matches
 from cbir.learn.smoothing import score_pool
+from cbir.search import boxes, teaching
 from cbir.search import space as spaces
 from cbir.search.space import SearchSpace
 
@@ -20,6 +25,11 @@ from cbir.search.space import SearchSpace
 _TRUSTED_SHARE = 1 / 3
 # So many marks halve a ranker's bonus.
 _BONUS_HALF_LIFE = 10
+# What partial matching adds to a first score, times the cube of the subject's share of the mix.
+_MATCHING_WEIGHT = 0.9
+# More examples than this say enough as whole pictures, and each costs a pass over the regions.
+_MOST_MATCHED = 8
+_PIECE = 4096
 
 
 class Ranking:
@@ -85,14 +95,44 @@ class Ranking:
         return self.top(count + len(self.settled)).without(self.settled)
 
     def paths(self, ranked: Ranked) -> Paths:
-        return self.catalog.paths(ranked.rows, ranked.scores).where(self.space.allowed)
+        paths = self.catalog.paths(ranked.rows, ranked.scores).where(self.space.allowed)
+        return replace(paths, locate=partial(boxes.of_rows, self))
 
     def unmarked_paths(self, ranked: Ranked) -> Paths:
         return self.paths(ranked).without(self.pictures("example", "source", *MARKS))
 
     def score(self, rows: Rows) -> np.ndarray:
         """For rows behind the shortlist."""
-        return self._with_bonus(rows, self.space.score(self.model, rows))
+        pieces = np.split(rows, range(_PIECE, len(rows), _PIECE))
+        scores = [self.model.score(self.bags(piece)) + self._matched(piece) for piece in pieces]
+        return self._with_bonus(rows, np.concatenate(scores))
+
+    def bags(self, rows: Rows) -> Bags:
+        return self.space.bags(rows, self.regions)
+
+    # Regions
+
+    @property
+    def regions(self) -> RegionVectors | None:
+        """Those that the learner sees. A whole picture alone does not say which one is meant."""
+        says_which = self.marks or self.space.words or self.space.ranker.seeks_part
+        return self.space.regions if says_which else None
+
+    @cached_property
+    def matched(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """The examples' regions and their salience, if partial matching takes part."""
+        regions = self.space.regions
+        if regions is None or self.regions or not self.space.ranker.matches_regions:
+            return None
+        examples = self.examples[:_MOST_MATCHED]
+        salience = self.catalog.features_of(examples, f"{regions.model}_salience")
+        codes = teaching.instances_of(self.catalog, regions, examples)
+        return codes[:, 1:] / np.float32(CODE_SCALE), salience.astype(np.float32)
+
+    @property
+    def chosen(self) -> np.ndarray:
+        """The instance that each mark teaches, then each example."""
+        return self._taught[1]
 
     # `RankerInput`
 
@@ -100,17 +140,9 @@ class Ranking:
     def candidates(self) -> Rows:
         return self.space.candidates
 
-    @cached_property
+    @property
     def feedback(self) -> Feedback:
-        space = self.space
-        return Feedback(
-            space.layout,
-            space.bags_of(self.examples),
-            space.bags_of([label.picture for label in self.marks]),
-            np.array([1.0 if label.answer == "relevant" else -1.0 for label in self.marks]),
-            space.bags(self.catalog.rows[:BACKGROUND]),
-            space.query.mix,
-        )
+        return self._taught[0]
 
     @cached_property
     def model(self) -> learners.RelevanceModel:
@@ -134,6 +166,42 @@ class Ranking:
         return bool(self.examples) and not self.marks
 
     @cached_property
+    def _taught(self) -> tuple[Feedback, np.ndarray]:
+        space, regions = self.space, self.regions
+        feedback = Feedback(
+            space.layout.with_regions("regions", regions.view.width) if regions else space.layout,
+            teaching.bags_of(self, teaching.examples_of(self)),
+            teaching.bags_of(self, self.marks),
+            np.array([1.0 if label.answer == "relevant" else -1.0 for label in self.marks]),
+            self.bags(self.catalog.rows[:BACKGROUND]),
+            space.query.mix,
+            space.trust,
+        )
+        whole = np.zeros(len(feedback.marked) + len(feedback.examples), np.intp)
+        return choose_instances(feedback) if regions else (feedback, whole)
+
+    def _matched(self, rows: Rows) -> np.ndarray | float:
+        """Counted from a typical picture's, so that the cut-off keeps its meaning."""
+        if self.matched is None or self.space.regions is None:
+            return 0.0
+        codes = self.space.regions.take(np.append(rows, self.catalog.rows[:BACKGROUND]))
+        own, typical = np.split(partial_matches(*self.matched, codes[:, 1:]), [len(rows)])
+        weight = _MATCHING_WEIGHT * self.model.process.mix["subject"] ** 3
+        return np.float32(weight) * (own - np.median(typical))
+
+    def _beyond_whole_vectors(self) -> np.ndarray | None:
+        """What regions and words add to each row, on the scale of the learner's linear part."""
+        space, direction, added = self.space, self.model.direction, []
+        if space.regions and (wanted := boxes.wanted_region(self)) is not None:
+            added.append(space.regions.scan(wanted))
+        if space.words:
+            sample = self.model.best(self.bags(self.catalog.rows[:512]))
+            terms = np.c_[sample.vectors @ direction, sample.affinity, np.ones(len(sample))]
+            linear, words, _ = np.linalg.lstsq(terms, self.model.score(sample))[0]
+            added.append(space.words.best * np.float32(words / max(linear, 1e-3)))
+        return np.sum(added, 0) if added else None
+
+    @cached_property
     def _head(self) -> Ranked:
         space, size = self.space, spaces.SHORTLIST + len(self.settled)
         if space.scores_all:
@@ -141,11 +209,11 @@ class Ranking:
         elif len(self.candidates) <= size:
             pool = self.candidates
         else:
-            pool = space.shortlist(self.model, size)
+            pool = space.shortlist(self.model, size, self._beyond_whole_vectors())
             if self._bonus is not None:
                 favoured = best_of(self._bonus[self.candidates], size // 3)
                 pool = np.union1d(pool, self.candidates[favoured])
-        scores = score_pool(self.model, self.feedback, space.bags(pool))
+        scores = score_pool(self.model, self.feedback, self.bags(pool), self._matched(pool))
         ranked = Ranked.by_score(pool, self._with_bonus(pool, scores))
         trusted = int(spaces.SHORTLIST * _TRUSTED_SHARE) + len(self.settled)
         return ranked[:trusted] if len(pool) < len(self.candidates) else ranked

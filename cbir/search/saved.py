@@ -56,7 +56,10 @@ class SavedSearches:
             raise CbirError("A search needs an example picture, or words.")
         catalog, labels = self._index.searchable(), []
         for example, source in (pictures.example(catalog, each, crop) for each in sources):
-            labels += [Label(example, "example"), *([Label(source, "source")] if source else [])]
+            labels.append(Label(example, "example"))
+            if source and (whole := source.content):
+                box = None if crop is None else pictures.as_box(crop, whole.width, whole.height)
+                labels.append(Label(source, "source", box))
         search = self._new(Query(), labels)
         search.adjust(**options)
         return search

@@ -1,7 +1,7 @@
 """What follows from a search's options alone: its method, its vectors and its candidates."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable
 from functools import cached_property
 
 import numpy as np
@@ -9,13 +9,15 @@ import numpy as np
 from cbir.errors import CbirError
 from cbir.features import models
 from cbir.index.catalog import Catalog
-from cbir.index.records import Picture
+from cbir.index.regions import RegionVectors
 from cbir.learn.feedback import Bags, Layout, Rows, best_of
 from cbir.learn.learners import LEARNERS, Learner, RelevanceModel, as_learner
+from cbir.learn.mix import trust_in_looks
 from cbir.learn.rankers import RANKERS, Ranker, as_ranker
 from cbir.learn.selectors import SELECTORS, Selector, as_selector
 from cbir.search import filters
 from cbir.search.options import METHODS, Query
+from cbir.search.words import Words
 
 # Up to this many pictures a ranking scores them all. Beyond it, a rough scan keeps a long list,
 # the learner's linear part cuts that to a shortlist, and only the shortlist meets the kernel.
@@ -23,7 +25,7 @@ SCORE_ALL_UP_TO = 10_000
 SHORTLIST = 4_000
 _LONG_LIST = 20_000
 _LONG_LIST_SHARE = 0.04
-_PIECE = 4096
+_SAMPLE = 8000
 
 
 def choices() -> dict[str, list[str]]:
@@ -55,7 +57,7 @@ class SearchSpace:
 
     def check(self) -> None:
         """Refuse what this index cannot do."""
-        _ = self.layout, self._affinity
+        _ = self.layout, self.words
 
     @cached_property
     def layout(self) -> Layout:
@@ -67,6 +69,28 @@ class SearchSpace:
                 "Unpin the mix, or add a model for subjects."
             )
         return layout
+
+    @cached_property
+    def regions(self) -> RegionVectors | None:
+        """Those of one model, since two cut a picture differently: the one with words if any."""
+        mix, held = self.query.mix, self.catalog.regions
+        names = [name for name in self.layout if name in held and (not mix or mix.get("subject"))]
+        return held[max(names, key=lambda name: models.MODELS[name].has_text)] if names else None
+
+    @cached_property
+    def trust(self) -> dict[str, float]:
+        catalog, layout = self.catalog, self.layout
+
+        def measure() -> dict[str, float]:
+            return trust_in_looks(layout, catalog.instances(catalog.rows[:_SAMPLE], layout)[:, 0])
+
+        has_model = "subject" in layout.kinds.values()
+        return catalog.derived(("trust", *layout), measure) if has_model else {}
+
+    @cached_property
+    def words(self) -> Words | None:
+        model = self.regions.model if self.regions else None
+        return Words(self.catalog, self.query.text, model) if self.query.text else None
 
     @property
     def scores_all(self) -> bool:
@@ -93,64 +117,28 @@ class SearchSpace:
     def candidates(self) -> Rows:
         return self.catalog.rows if self.allowed is None else np.flatnonzero(self.is_candidate)
 
-    def bags(self, rows: Rows) -> Bags:
+    def bags(self, rows: Rows, regions: RegionVectors | None) -> Bags:
         catalog, layout = self.catalog, self.layout
-        if self.scores_all and rows is catalog.rows:
-            instances = catalog.derived(("bags", *layout), lambda: catalog.instances(rows, layout))
-        else:
-            instances = catalog.instances(rows, layout)
-        return Bags(instances, None if self._affinity is None else self._affinity[rows])
 
-    def bags_of(self, pictures: Sequence[Picture]) -> Bags:
-        instances = self.catalog.vectors_of(pictures, self.layout)[:, None]
-        if self._affinity is None:
-            return Bags(instances)
-        return Bags(instances, self.catalog.features_of(pictures, self._text_model) @ self._words)
+        def kept(key: Hashable, take: Callable[[Rows], np.ndarray]) -> np.ndarray:
+            is_all = self.scores_all and rows is catalog.rows
+            return catalog.derived(key, lambda: take(rows)) if is_all else take(rows)
 
-    def score(self, model: RelevanceModel, rows: Rows) -> np.ndarray:
-        """The learner's own scores, with no smoothing."""
-        pieces = np.split(rows, range(_PIECE, len(rows), _PIECE))
-        return np.concatenate([model.score(self.bags(piece)) for piece in pieces])
+        whole = kept(("bags", *layout), lambda rows: catalog.instances(rows, layout))
+        affinity = self.words.affinity[rows] if self.words else None
+        if regions is None:
+            return Bags(whole, affinity)
+        return Bags(kept(("regions", regions.model), regions.take), affinity, whole[:, 0])
 
-    def shortlist(self, model: RelevanceModel, size: int) -> Rows:
-        """The candidates that may score best."""
-        rows, vectors, words = self.candidates, self.catalog.vectors, self._weight_of_words(model)
+    def shortlist(self, model: RelevanceModel, size: int, added: np.ndarray | None) -> Rows:
+        """The candidates that may score best. `added` joins every row's linear score."""
+        rows, vectors = self.candidates, self.catalog.vectors
         long_list = size + max(_LONG_LIST, int(_LONG_LIST_SHARE * len(rows)))
         if len(rows) > long_list and vectors.can_scan(self.layout):
             rough = vectors.scan(model.direction, self.layout)
-            if words is not None:
-                rough += words
+            if added is not None:
+                rough += added
             rough = rough if len(rows) == len(rough) else rough[rows]
             rows = np.sort(rows[best_of(rough, long_list)])
         linear = vectors.project(rows, model.direction, self.layout)
-        return np.sort(rows[best_of(linear if words is None else linear + words[rows], size)])
-
-    def _weight_of_words(self, model: RelevanceModel) -> np.ndarray | None:
-        """The affinities on the scale of the learner's linear part, found by regression."""
-        if self._affinity is None:
-            return None
-        sample = self.bags(self.catalog.rows[:512])
-        terms = np.c_[sample.vectors @ model.direction, sample.affinity, np.ones(len(sample))]
-        linear, words, _ = np.linalg.lstsq(terms, model.score(sample))[0]
-        return self._affinity * np.float32(words / max(linear, 1e-3))
-
-    @cached_property
-    def _text_model(self) -> str:
-        for name in self.catalog.vectors.views:
-            if name in models.MODELS and models.MODELS[name].has_text:
-                return name
-        raise CbirError(
-            "Searching by words needs the siglip2 model. Add it on the page, or with "
-            "`cbir index FOLDER --model siglip2` or `update(model='siglip2')`."
-        )
-
-    @cached_property
-    def _words(self) -> np.ndarray:
-        return models.embed_text(self._text_model, self.query.text or "")
-
-    @cached_property
-    def _affinity(self) -> np.ndarray | None:
-        if not self.query.text:
-            return None
-        words = self._words
-        return self.catalog.all_features(self._text_model, np.float32) @ words
+        return np.sort(rows[best_of(linear if added is None else linear + added[rows], size)])

@@ -5,6 +5,16 @@ Importing this is quick: the heavy libraries load when a model is first built or
 
 from cbir.features.models.cache import is_ready, prepare
 from cbir.features.models.catalogue import MODELS, Model, find_model
-from cbir.features.models.embed import embed_images, embed_text
+from cbir.features.models.embed import Embedding, embed_image, embed_images, embed_text
 
-__all__ = ["MODELS", "Model", "embed_images", "embed_text", "find_model", "is_ready", "prepare"]
+__all__ = [
+    "MODELS",
+    "Embedding",
+    "Model",
+    "embed_image",
+    "embed_images",
+    "embed_text",
+    "find_model",
+    "is_ready",
+    "prepare",
+]

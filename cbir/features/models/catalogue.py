@@ -9,7 +9,8 @@ TEXT_TOKENS = 64  # SigLIP 2 was trained on phrases padded to exactly this lengt
 
 WEIGHTS = "model.safetensors"
 TOKENIZER = "tokenizer.json"
-IMAGE_GRAPH = "image.onnx"
+IMAGE_GRAPH = "patches.onnx"
+REGION_GRAPH = "regions.onnx"
 TEXT_GRAPH = "text.onnx"
 WORD_VECTORS = "words.npy"
 
@@ -40,7 +41,7 @@ class Model:
 
     @property
     def built_files(self) -> tuple[str, ...]:
-        text = (TEXT_GRAPH, WORD_VECTORS, TOKENIZER) if self.has_text else ()
+        text = (REGION_GRAPH, TEXT_GRAPH, WORD_VECTORS, TOKENIZER) if self.has_text else ()
         return (IMAGE_GRAPH, *text)
 
     @property

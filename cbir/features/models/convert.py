@@ -21,6 +21,7 @@ from cbir.features.models.cache import (
 )
 from cbir.features.models.catalogue import (
     IMAGE_GRAPH,
+    REGION_GRAPH,
     TEXT_GRAPH,
     TOKENIZER,
     WEIGHTS,
@@ -35,7 +36,11 @@ def report(stage: str, done: int, total: int) -> None:
 
 def write_file(model: Model, published: dict[str, Path], target: Path) -> None:
     checkpoint = towers.Checkpoint(published[WEIGHTS])
-    graphs = {IMAGE_GRAPH: towers.IMAGE_TOWERS[model.architecture], TEXT_GRAPH: towers.siglip_text}
+    graphs = {
+        IMAGE_GRAPH: towers.IMAGE_TOWERS[model.architecture],
+        REGION_GRAPH: towers.siglip_regions,
+        TEXT_GRAPH: towers.siglip_text,
+    }
     if target.name in graphs:
         target.write_bytes(graphs[target.name](checkpoint).SerializeToString())
     elif target.name == WORD_VECTORS:
@@ -69,6 +74,8 @@ def build(order: Order) -> None:
         write_manifest(staging, model.built_files, weights)
         for file in (*model.built_files, MANIFEST):
             (staging / file).replace(folder / file)
+        for unused in {*folder.glob("*.onnx")} - {folder / file for file in model.built_files}:
+            unused.unlink()
     finally:
         shutil.rmtree(staging)
     report(stage, total, total)

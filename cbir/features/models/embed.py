@@ -1,7 +1,8 @@
-"""Pictures and words to unit vectors. Nothing here touches the network."""
+"""Pictures, their regions and words to unit vectors. Nothing here touches the network."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -9,9 +10,11 @@ import numpy as np
 from PIL import Image
 
 from cbir.errors import CbirError
+from cbir.features.models import segment
 from cbir.features.models.cache import checked_path
 from cbir.features.models.catalogue import (
     IMAGE_GRAPH,
+    REGION_GRAPH,
     SIDE,
     TEXT_GRAPH,
     TEXT_TOKENS,
@@ -25,17 +28,56 @@ if TYPE_CHECKING:
     from onnxruntime import InferenceSession
     from tokenizers import CompiledTokenizer
 
-_SHORT_SIDE_BEFORE_CROP = 256
+# A picture at least this many times as long as it is high, or the reverse, is cut into tiles.
+_PANORAMA = 2.5
+_TILE_ASPECT = 4 / 3
+_MOST_TILES = 5
+# The filter of each publisher's preprocessing.
+_FILTERS = {"dinov2": Image.Resampling.BICUBIC, "siglip2": Image.Resampling.BILINEAR}
 _MOST_CHARACTERS = 4096  # far more than 64 tokens hold; it bounds the tokenizer's work
 
 
+@dataclass(frozen=True)
+class Embedding:
+    """A picture's unit vector (d,), its regions' (regions, d), and a grid of region numbers."""
+
+    whole: np.ndarray
+    regions: np.ndarray
+    numbers: np.ndarray
+
+
+def embed_image(
+    model: Model, image: Image.Image, threads: int = 1, tiles: tuple[int, int] | None = None
+) -> Embedding:
+    """The model sees the whole frame of an upright RGB picture, squeezed into a square.
+
+    With several `tiles` (rows, columns) it sees each, and the picture's vector is their mean.
+    """
+    rows, columns = tiles or tiles_for(*image.size)
+    pixels = np.asarray(image.resize((SIDE * columns, SIDE * rows), _FILTERS[model.architecture]))
+    squares = pixels.reshape(rows, SIDE, columns, SIDE, 3).swapaxes(1, 2).reshape(-1, SIDE, SIDE, 3)
+    outputs = np.array([_run(_session(model, IMAGE_GRAPH, threads), each) for each in squares])
+    side = round((outputs.shape[1] - 1) ** 0.5)
+    tokens = outputs[:, 1:].reshape(rows, columns, side, side, -1).swapaxes(1, 2)
+    tokens = tokens.reshape(rows * side, columns * side, -1)
+    numbers = segment.segment(tokens)
+    regions = segment.mean_tokens(tokens, numbers)
+    if model.has_text:
+        regions = _run(_session(model, REGION_GRAPH, threads), regions[None])
+    whole = segment.unit(segment.unit(outputs[:, 0]).sum(0))
+    return Embedding(whole, segment.unit(regions), numbers)
+
+
 def embed_images(model: Model, images: Sequence[Image.Image], threads: int = 1) -> np.ndarray:
-    """Unit float32 rows, (n, dimensions), for upright RGB pictures. Rows are independent."""
-    square = SQUARES[model.architecture]
-    rows = np.empty((len(images), model.dimensions), np.float32)
-    for row, image in zip(rows, images, strict=True):
-        row[:] = _run(_session(model, IMAGE_GRAPH, threads), np.asarray(square(image)))
-    return rows
+    """The whole pictures' float32 rows, (n, dimensions). Rows are independent."""
+    rows = [embed_image(model, image, threads).whole for image in images]
+    return np.array(rows, np.float32).reshape(-1, model.dimensions)
+
+
+def tiles_for(width: int, height: int) -> tuple[int, int]:
+    aspect = max(width, height) / min(width, height)
+    count = 1 if aspect < _PANORAMA else min(round(aspect / _TILE_ASPECT), _MOST_TILES)
+    return (1, count) if width > height else (count, 1)
 
 
 def embed_text(name: str, text: str) -> np.ndarray:
@@ -50,35 +92,13 @@ def embed_text(name: str, text: str) -> np.ndarray:
     phrase = phrase.encode(errors="replace").decode()
     tokens = _tokenizer(model).encode(phrase, encode_special_tokens=True).ids
     words = _word_vectors(model)[tokens]
-    return _run(_session(model, TEXT_GRAPH, 1), (words["step"] * words["levels"])[None])
-
-
-def _centre_crop(image: Image.Image) -> Image.Image:
-    """The middle 224 pixels of the picture at 256 on its short side.
-
-    Only that part is resampled: a thin strip would be enormous at that size.
-    """
-    size = np.array(image.size)
-    resized = size * _SHORT_SIDE_BEFORE_CROP // size.min()
-    corner = (resized - SIDE) // 2
-    left, top, right, bottom = np.ravel([corner, corner + SIDE] * (size / resized))
-    return image.resize((SIDE, SIDE), Image.Resampling.BICUBIC, (left, top, right, bottom))
-
-
-def _squeeze(image: Image.Image) -> Image.Image:
-    return image.resize((SIDE, SIDE), Image.Resampling.BILINEAR)
-
-
-# How each publisher makes a picture square.
-SQUARES: dict[str, Callable[[Image.Image], Image.Image]] = {
-    "dinov2": _centre_crop,
-    "siglip2": _squeeze,
-}
+    [vector] = _run(_session(model, TEXT_GRAPH, 1), (words["step"] * words["levels"])[None])
+    return segment.unit(vector)
 
 
 def _run(session: "InferenceSession", inputs: np.ndarray) -> np.ndarray:
-    vector = session.run(None, {"input": inputs})[0].ravel()
-    return vector / np.sqrt(np.square(vector).sum())
+    """Shape (tokens, width)."""
+    return session.run(None, {"input": inputs})[0][0]
 
 
 @cache

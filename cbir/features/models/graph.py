@@ -100,8 +100,8 @@ class Graph:
         )
         return self.op("Add", self.op("Mul", x, step), layer.bias)
 
-    def finish(self, output: str, width: int) -> ModelProto:
-        result = helper.make_tensor_value_info(output, TensorProto.FLOAT, (1, 1, width))
+    def finish(self, output: str, width: int, tokens: int = 1) -> ModelProto:
+        result = helper.make_tensor_value_info(output, TensorProto.FLOAT, (1, tokens, width))
         graph = helper.make_graph(self._nodes, "tower", [self._input], [result], self._constants)
         opsets = [helper.make_opsetid("", 23), helper.make_opsetid(_MICROSOFT, 1)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=11)

@@ -12,6 +12,7 @@ from safetensors import safe_open
 
 from cbir.features.models.catalogue import SIDE
 from cbir.features.models.graph import Graph, Linear
+from cbir.features.models.segment import REGIONS
 from cbir.features.models.transformer import (
     Attention,
     Block,
@@ -61,7 +62,7 @@ class Checkpoint:
 
 
 def dinov2_image(model: Checkpoint) -> ModelProto:
-    """(224, 224, 3) uint8 pixels to the class token after the final norm."""
+    """(224, 224, 3) uint8 pixels to the class token, then the patch tokens, all normalised."""
     graph = Graph(np.uint8, (SIDE, SIDE, 3))
     projection = model.linear("embeddings.patch_embeddings.projection")
     grid = SIDE // projection.weight.shape[-1]
@@ -75,28 +76,40 @@ def dinov2_image(model: Checkpoint) -> ModelProto:
     )
     x = graph.op("Concat", model.tensor("embeddings.cls_token") + positions[0], patches, axis=1)
     blocks = [_dinov2_block(layer) for layer in model.layers("encoder.layer")]
-    x = encode(graph, x, blocks, tokens=1 + grid**2, keep=0)
-    return graph.finish(normalise(graph, x, model.norm("layernorm")), positions.shape[1])
+    x = encode(graph, x, blocks, tokens=1 + grid**2)
+    x = normalise(graph, x, model.norm("layernorm"))
+    return graph.finish(x, positions.shape[1], 1 + grid**2)
 
 
 def siglip_image(model: Checkpoint) -> ModelProto:
-    """(224, 224, 3) uint8 pixels to the output of the attention-pooling head."""
+    """(224, 224, 3) uint8 pixels to the attention-pooling head's output, then its inputs."""
     tower = model.under("vision_model")
     graph = Graph(np.uint8, (SIDE, SIDE, 3))
     positions = tower.tensor("embeddings.position_embedding.weight")
     projection = tower.linear("embeddings.patch_embedding")
     x = _embed_patches(graph, projection, positions, mean=(0.5,) * 3, deviation=(0.5,) * 3)
     x = encode(graph, x, _siglip_blocks(tower), tokens=len(positions))
-    x = normalise(graph, x, tower.norm("post_layernorm"))
+    patches = normalise(graph, x, tower.norm("post_layernorm"))
 
     head = tower.under("head")
-    weights = np.split(head.tensor("attention.in_proj_weight"), 3)
-    biases = np.split(head.tensor("attention.in_proj_bias"), 3)
-    query, key, value = map(Linear, weights, biases, [head.quantised] * 3)
-    pooling = Attention(query, key, value, head.linear("attention.out_proj"))
-    x = attend(graph, graph.constant(head.tensor("probe")), x, pooling)
+    x = attend(graph, graph.constant(head.tensor("probe")), patches, _siglip_pooling(head))
     x = add_mlp(graph, x, _siglip_mlp(head, "layernorm"), tokens=1)
-    return graph.finish(x, positions.shape[1])
+    x = graph.op("Concat", x, patches, axis=1)
+    return graph.finish(x, positions.shape[1], 1 + len(positions))
+
+
+def siglip_regions(model: Checkpoint) -> ModelProto:
+    """Each region's mean token to a vector that can be compared with words.
+
+    It is the pooling head with even attention within the region, and none outside it (after
+    TextRegion, Xiao et al., 2025). Attention is then a mean, which commutes with the values.
+    """
+    head = model.under("vision_model").under("head")
+    pooling = _siglip_pooling(head)
+    width = len(pooling.value.bias)
+    graph = Graph(np.float32, (1, REGIONS, width))
+    x = graph.linear(graph.linear(graph.input, pooling.value), pooling.output)
+    return graph.finish(add_mlp(graph, x, _siglip_mlp(head, "layernorm"), REGIONS), width, REGIONS)
 
 
 def siglip_text(model: Checkpoint) -> ModelProto:
@@ -194,6 +207,13 @@ def _siglip_blocks(tower: Checkpoint) -> list[Block]:
         )
         for layer in (replace(first, quantised=False), *others)
     ]
+
+
+def _siglip_pooling(head: Checkpoint) -> Attention:
+    weights = np.split(head.tensor("attention.in_proj_weight"), 3)
+    biases = np.split(head.tensor("attention.in_proj_bias"), 3)
+    query, key, value = map(Linear, weights, biases, [head.quantised] * 3)
+    return Attention(query, key, value, head.linear("attention.out_proj"))
 
 
 def _siglip_mlp(layer: Checkpoint, norm: str) -> Mlp:

@@ -24,7 +24,8 @@ def put(sql: Connection, content: Content, *, refresh: bool = False) -> int:
         sql.execute("DELETE FROM thumbnails WHERE content = ?", (number,))
     sql.execute("INSERT OR IGNORE INTO thumbnails VALUES (?, ?)", (number, content.thumbnail))
     sql.executemany(
-        "INSERT OR IGNORE INTO features VALUES (?, ?, ?)",
+        "INSERT INTO features VALUES (?, ?, ?)"
+        " ON CONFLICT DO UPDATE SET data = excluded.data WHERE data != excluded.data",
         [(number, *row) for row in content.features.items()],
     )
     return number

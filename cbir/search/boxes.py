@@ -1,0 +1,62 @@
+"""Where in each picture a search finds its match."""
+
+from collections.abc import Iterable
+from itertools import repeat
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cbir.index.records import Box
+from cbir.index.regions import RegionVectors
+from cbir.learn.feedback import Rows, project
+from cbir.learn.instances import instance_scores
+from cbir.learn.regions import locate
+
+if TYPE_CHECKING:
+    from cbir.search.ranking import Ranking
+
+# Below this share of the mix, the search is for a colour or a texture, which has no place.
+_LEAST_SUBJECT = 0.4
+_PIECE = 2048
+
+
+def of_rows(ranking: "Ranking", rows: Rows) -> Iterable[Box | None]:
+    """The user's own box where there is one."""
+    own = {
+        row: label.box
+        for label in ranking.labels.values()
+        if label.box
+        for row in ranking.catalog.copies([label.picture]).tolist()
+    }
+    found: Iterable[Box | None] = repeat(None)
+    if (regions := ranking_regions(ranking)) and len(rows):
+        pieces = np.split(rows, range(_PIECE, len(rows), _PIECE))
+        boxes = np.concatenate([located(ranking, regions, piece)[0] for piece in pieces])
+        found = map(tuple, boxes.round(3).tolist())
+    return map(own.get, rows.tolist(), found) if own else found
+
+
+def ranking_regions(ranking: "Ranking") -> RegionVectors | None:
+    """The model's regions, if they are what ranks the pictures."""
+    if not ranking.is_learned or wanted_region(ranking) is None:
+        return None
+    is_subject = ranking.space.words or ranking.model.process.mix["subject"] >= _LEAST_SUBJECT
+    return ranking.space.regions if is_subject else None
+
+
+def located(ranking: "Ranking", regions: RegionVectors, rows: Rows) -> tuple[np.ndarray, ...]:
+    """Each row's box, and which of its regions make it up."""
+    codes, wanted, words = regions.take(rows), wanted_region(ranking), ranking.space.words
+    assert wanted is not None
+    scores = instance_scores(project(codes, wanted), words.affinity[rows] if words else None)
+    return locate(scores[:, 1:], regions.boxes_of(rows))
+
+
+def wanted_region(ranking: "Ranking") -> np.ndarray | None:
+    """The direction in which regions score higher, on the scale of the learner's linear part."""
+    if ranking.regions:
+        return ranking.model.direction[ranking.feedback.layout.whole_width :]
+    if ranking.matched is None:
+        return None
+    examples, salience = ranking.matched
+    return (salience[:, None] @ examples).mean((0, 1)) * ranking.model.process.mix["subject"]
