@@ -15,7 +15,7 @@ from cbir.evaluation.metrics import CUTOFFS
 from cbir.evaluation.parallel import runner_of
 from cbir.evaluation.report import FILES, Results
 from cbir.evaluation.setting import LabelFile, Setting
-from cbir.evaluation.user import Protocol
+from cbir.evaluation.user import STARTS, Protocol
 from cbir.export import new_file
 
 _EXAMPLES = """  All but the last three take :features=, :ranker=, :learner=,
@@ -24,6 +24,7 @@ _EXAMPLES = """  All but the last three take :features=, :ranker=, :learner=,
 examples:
   cbir eval photos --to report.html
   cbir eval photos --labels labels.csv --noise 0.1
+  cbir eval photos --labels boxes.csv --model dinov2 --start box
   cbir eval photos --methods default,classic,textbook
   cbir eval photos --methods default,features=color,learner=csvm:selector=boundary
   cbir eval photos --article"""
@@ -38,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.epilog = f"methods:\n{methods}{_EXAMPLES}"
     common.add_collection(parser)
     add = parser.add_argument_group("what to measure").add_argument
-    add("--labels", metavar="CSV", type=Path, help="path and label (default: the class folders)")
+    add("--labels", metavar="CSV", type=Path, help="path, label and box (default: class folders)")
     add(
         "--methods",
         "--method",
@@ -50,6 +51,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--article", action="store_true", help="repeat the source article's experiment")
 
     add = parser.add_argument_group("the simulated user").add_argument
+    add(
+        "--start",
+        choices=STARTS,
+        default=Protocol.start,
+        help="from a whole picture (default), a box of the labels, or the class's name as words",
+    )
     for name, metavar, meaning in (
         ("queries", "N", "how many searches"),
         ("rounds", "N", "rounds of questions in a search"),
@@ -98,7 +105,8 @@ def run(args: argparse.Namespace) -> None:
 
 def _results(args: argparse.Namespace) -> Results:
     protocol = Protocol(**{each.name: vars(args)[each.name] for each in fields(Protocol)})
-    usual = ["classic"] if args.article else [*USUAL, *(ON_A_MODEL if args.model else ())]
+    plain = ON_A_MODEL if args.model and args.start == "picture" else ()
+    usual = ["classic"] if args.article else [*USUAL, *plain]
     methods = parse_methods(args.methods or usual)
     labels = LabelFile.read(args.labels) if args.labels else None
     photos = cbir.Collection(args.folder, args.index_dir)

@@ -9,6 +9,7 @@ from cbir.errors import CbirError
 _EXAMPLES = """examples:
   cbir export ~/Pictures --saved buses --to buses.csv
   cbir export ~/Pictures --saved buses --to ~/buses --format link --xmp
+  cbir export ~/Pictures --saved buses --to buses.coco.json
   cbir export ~/Pictures bus.jpg -k 50 --to buses.zip
   cbir export ~/Pictures --features color,texture --to features.parquet"""
 
@@ -24,13 +25,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
         required=True,
         help="a new .csv, .json, .nul or .zip file, or a folder; for features, .npz or .parquet",
     )
-    add("--format", metavar="NAME", help="csv, json, nul, zip, copy or link (default: by TARGET)")
+    add(
+        "--format",
+        metavar="NAME",
+        help="csv, json, nul, coco, zip, copy, link or crops (default: by TARGET)",
+    )
     add("-k", metavar="N", type=int, help="the best N unmarked results, in place of the matches")
     add("--xmp", action="store_true", help="add sidecars with the saved search's name as a keyword")
     query.configure(parser)
 
 
 def run(args: argparse.Namespace) -> None:
+    from cbir.export.boxes import ROUGH
+
     photos = common.indexed(args)
     if args.to.suffix.lower() in (".npz", ".parquet") and not args.format:
         if args.images or args.saved or "text" in query.given(args):
@@ -40,4 +47,6 @@ def run(args: argparse.Namespace) -> None:
     else:
         search = query.search_from(args, photos)
         skipped = search.export(args.to, args.format, k=args.k, order=args.sort, xmp=args.xmp)
+        if args.format in ("coco", "crops") or args.to.name.lower().endswith(".coco.json"):
+            common.note(ROUGH)
         common.note_exported(args.to, skipped)

@@ -38,6 +38,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--saved", metavar="NAME", help="start from a saved search")
     for name, meaning in _MARKS.items():
         add(f"--{name}", metavar="PATH", nargs="+", action="extend", default=[], help=meaning)
+    add(
+        "--box",
+        metavar=("PATH", "L,T,R,B"),
+        nargs=2,
+        action="append",
+        default=[],
+        help="where in this picture the thing is; it is marked right, unless given as --irrelevant",
+    )
     add("--sort", choices=("score", "date"), default="score", help="the order of the matches")
     _add_options(parser.add_argument_group("options"), OPTIONS)
     _add_options(filters := parser.add_argument_group("filters"), _FILTERS)
@@ -68,7 +76,9 @@ def search_from(args: argparse.Namespace, photos: "Collection") -> "Search":
         search = photos.saved(args.saved)
         kept = {} if args.no_filter else asdict(search.query.where)
         search.adjust(where=Filter(**kept | filters), **options)
-    search.mark(args.relevant, args.irrelevant, cleared=args.unmark)
+    boxes = {path: text.split(",") for path, text in args.box}
+    pointed = [path for path in boxes if path not in args.irrelevant]
+    search.mark([*args.relevant, *pointed], args.irrelevant, cleared=args.unmark, boxes=boxes)
     if search.query.where and not search.results(1):
         common.note(f"No unmarked picture passes the filter: {search.query.where.summary()}.")
     return search

@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     search = query.search_from(args, photos)
     if args.save is not None:
         search.save(args.save)
-    elif args.saved is not None and (args.relevant or args.irrelevant or args.unmark):
+    elif args.saved is not None and (args.relevant or args.irrelevant or args.unmark or args.box):
         common.note("These marks count for this run only. To store them, add --save NAME.")
     if args.spot_check:
         _spot_check(search, args.json)
@@ -78,7 +78,7 @@ def _show(hits: list["Hit"], args: argparse.Namespace) -> None:
     from cbir.export.lists import LISTS, hit_record
 
     if args.json or args.null:
-        records = [hit_record(str(hit.path), hit.score) for hit in hits]
+        records = [hit_record(str(hit.path), hit.score, hit.box) for hit in hits]
         common.write(LISTS["json" if args.json else "nul"](records))
     elif sys.stdout.isatty():
         common.write_lines(f"{hit.score:7.3f}  {hit.path}" for hit in hits)
@@ -123,5 +123,5 @@ def _explain(search: "Search", path: str, as_json: bool) -> None:
         f"{flow.mass:4.0%} of the area, at distance {flow.cost:.2f}"
         for flow in why.flows
     ]
-    heading = f"The example's regions, and the picture's. The EMD is {why.distance:.3f}."
+    heading = f"The example's regions, and the picture's. They are {why.distance:.3f} apart."
     common.write_lines([heading, *rows, *flows])

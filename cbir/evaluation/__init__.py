@@ -7,6 +7,7 @@ headline(traces)    # {"first_page": ..., "map": [...], "unmarked_map": ..., "ma
 
 from cbir.evaluation.labels import labels_from_folders
 from cbir.evaluation.metrics import curves, headline, mean_interval
-from cbir.evaluation.user import Protocol, measure
+from cbir.evaluation.trials import measure
+from cbir.evaluation.user import Protocol
 
 __all__ = ["Protocol", "curves", "headline", "labels_from_folders", "mean_interval", "measure"]

@@ -25,7 +25,7 @@ import numpy as np
 from cbir.collection import Collection
 from cbir.errors import CbirError
 from cbir.evaluation.document import Document, Plot, Table, cell
-from cbir.evaluation.labels import Labels, members_of_classes
+from cbir.evaluation.labels import members_of_classes, one_class_each
 from cbir.evaluation.methods import Method, starts_of
 from cbir.evaluation.metrics import MeanInterval, mean_interval
 from cbir.evaluation.parallel import Runner
@@ -38,6 +38,7 @@ _OPENING = 2
 _HELD_OUT_ONE_IN = 4
 # If this many questions do not fill both kinds, the user goes on with the results.
 _QUESTIONS = 200
+Labels = Mapping[Path, str]
 _ARMS = {"active": "the questions are marked", "passive": "the top results are marked"}
 _MEASURES = {"whole": "whole ranking", "held_out": "held-out pictures"}
 
@@ -231,10 +232,11 @@ def repeat_article(
     """Of the protocol, it takes the number of queries and the seed."""
     if len(methods) != 1 or protocol != Protocol(protocol.queries, seed=protocol.seed):
         raise CbirError(
-            "The article's experiment takes one method, and has its own rounds with no wrong or "
-            "skipped marks. Leave out those options."
+            "The article's experiment takes one method, and has its own start and rounds, with no "
+            "wrong or skipped marks. Leave out those options."
         )
-    labels = setting.labels
+    if (labels := one_class_each(setting.labels)) is None:
+        raise CbirError("The article's experiment needs one class a picture, and no boxes.")
     sizes, candidates = _what_fits(labels)
     if len(sizes) < len(SIZES):
         note = f"The classes are too small for more than {sizes[-1]} marks of each kind."

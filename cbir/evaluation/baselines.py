@@ -69,6 +69,7 @@ def svm(vectors: np.ndarray, signs: np.ndarray) -> tuple[np.ndarray, np.ndarray]
 
 class Listed(NamedTuple):
     path: Path
+    box: None = None
 
 
 class Baseline:

@@ -16,8 +16,15 @@ from cbir.evaluation.methods import Method, starts_of
 from cbir.evaluation.metrics import MeanInterval, mean_interval
 from cbir.evaluation.parallel import Runner
 from cbir.evaluation.setting import Setting
-from cbir.evaluation.user import Protocol, Start, Trace, Trial, draw_trials, simulate
+from cbir.evaluation.trials import draw_trials
+from cbir.evaluation.user import Protocol, Start, Trace, Trial, simulate
 from cbir.limits import MAX_MARKS
+
+_FROM = {"picture": "", "box": " from a box", "words": " from words"}
+_OF_BOXES = {
+    "small_map": "mAP of small things, whole ranking",
+    "on_target": "Right results whose box is centred on the thing",
+}
 
 
 @dataclass(frozen=True)
@@ -62,9 +69,14 @@ class Comparison:
 
     def rows(self) -> list[dict[str, Any]]:
         """One for each method, query and round."""
+        names = dict.fromkeys(metric for each in self._curves.values() for metric in each)
         return [
             {"method": name, "query": str(trace.query), "class": trace.label, "marks": marks}
-            | {metric: float(values[row, column]) for metric, values in self._curves[name].items()}
+            | names
+            | {
+                metric: _number(values[row, column])
+                for metric, values in self._curves[name].items()
+            }
             for name, traces in self.traces.items()
             for row, trace in enumerate(traces)
             for column, marks in enumerate(self._marks)
@@ -73,7 +85,7 @@ class Comparison:
     def document(self) -> Document:
         protocol = self.protocol
         user = (
-            f"{protocol.queries:,} queries (seed {protocol.seed}), each with "
+            f"{protocol.queries:,} queries (seed {protocol.seed}){_FROM[protocol.start]}, each with "
             f"{protocol.rounds} x {protocol.per_round} questions"
         )
         if protocol.noise or protocol.skip:
@@ -93,12 +105,17 @@ class Comparison:
             for metric, title in names.items()
             for prefix, scope in (("", "whole ranking"), ("unmarked_", "unmarked pictures"))
         }
+        for metric, title in _OF_BOXES.items():
+            if all(metric in each for each in self._curves.values()):
+                series = {name: self._by_round(name, metric) for name in self.methods}
+                plots[metric] = Plot(title, "marks", self._marks, series)
+        brief = ("map", f"p@{self.cutoffs[0]}", f"unmarked_p@{self.cutoffs[0]}", *_OF_BOXES)
         curves = [
             Table(
                 plot.title,
                 ["method", *(f"{marks} marks" for marks in plot.xs)],
                 [[name, *map(cell, curve)] for name, curve in plot.series.items()],
-                brief=metric in ("map", f"p@{self.cutoffs[0]}", f"unmarked_p@{self.cutoffs[0]}"),
+                brief=metric in brief,
             )
             for metric, plot in plots.items()
         ]
@@ -183,6 +200,8 @@ def compare(
 ) -> Comparison:
     if min(cutoffs) < 1:
         raise CbirError("A cut-off is a number of results, from 1 up.")
+    if protocol.start != "picture" and any(method.learn for method in methods.values()):
+        raise CbirError("The baselines start from a whole picture. Leave them out, or the start.")
     setting, protocol = _fitted(setting, protocol)
     trials = draw_trials(setting.labels, protocol)
     job = partial(_simulate, starts_of(photos, methods, model, runner), setting.labels)
@@ -190,6 +209,10 @@ def compare(
     found = runner.map("Searching", job, [(name, trial) for trial in trials for name in methods])
     traces = {name: found[place :: len(methods)] for place, name in enumerate(methods)}
     return Comparison(setting, replace(protocol, queries=len(trials)), cutoffs, methods, traces)
+
+
+def _number(value: float) -> float | None:
+    return None if np.isnan(value) else float(value)
 
 
 def _simulate(starts: Mapping[str, Start], labels: Labels, task: tuple[str, Trial]) -> Trace:

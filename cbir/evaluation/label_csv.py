@@ -1,4 +1,4 @@
-"""Labels from a CSV of path and label.
+"""Labels from a CSV of path and label, and perhaps a box.
 
 The pictures that the index holds settle what a file leaves open: the separator and the column of
 paths are those that name the most of them.
@@ -10,13 +10,17 @@ import os
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from cbir.errors import CbirError
+from cbir.evaluation.labels import Labels
 from cbir.images.formats import SUFFIXES
+from cbir.index.records import Box
 
 _SEPARATORS = "\t;,"
 _LABEL_HEADINGS = ("label", "class", "category", "tag")
+_SIDES = ("left", "top", "right", "bottom")
 _SAVE_AS = 'Save it as "CSV UTF-8".'
 
 # A line number and its cells.
@@ -58,7 +62,7 @@ class _Finder:
 
 def labels_from_csv(
     data: bytes, source: Path, root: Path, paths: Sequence[Path]
-) -> tuple[dict[Path, str], list[str]]:
+) -> tuple[Labels, list[str]]:
     """The labels in the file `source`, which holds `data`, and notes on the rows left out."""
     find = _Finder(root, paths, Path(os.path.abspath(source)).parent)
     rows, path_column = _table(_text(data, source), source, find)
@@ -78,14 +82,16 @@ def labels_from_csv(
     named = [(row, picture) for row, picture in zip(rows, pictures, strict=True) if picture]
     column = _label_column(source, rows[:start], [row for row, _ in named], path_column)
 
-    labels: dict[Path, str] = {}
+    header = [cell.lower() for cell in rows[start - 1][1]] if start else []
+    sides = [header.index(side) for side in _SIDES] if set(_SIDES) <= set(header) else []
+    things: dict[Path, dict[str, list[Box]]] = {}
     for (line, cells), picture in named:
-        label = " ".join(unicodedata.normalize("NFC", _cell(cells, column)).split())
-        if label and labels.setdefault(picture, label) != label:
-            raise CbirError(
-                f"Line {line} of {source} labels {cells[path_column]} as {label!r}, but an "
-                f"earlier line says {labels[picture]!r}. Give each picture one label."
-            )
+        if label := " ".join(unicodedata.normalize("NFC", _cell(cells, column)).split()):
+            boxes = things.setdefault(picture, {}).setdefault(label, [])
+            if any(numbers := [_cell(cells, side) for side in sides]):
+                boxes.append(_box(numbers, f"Line {line} of {source}"))
+    is_plain = not sides and all(len(each) == 1 for each in things.values())
+    labels = {path: next(iter(each)) if is_plain else each for path, each in things.items()}
     notes = []
     if lost := [
         row for row, found in zip(rows[start:], pictures[start:], strict=True) if not found
@@ -159,6 +165,14 @@ def _label_column(
         f"Line {line} of {source} has more than a path and a label. Add a header that calls one "
         'column "label", or put quotes around a label that holds the separator.'
     )
+
+
+def _box(cells: Sequence[str], where: str) -> Box:
+    with suppress(ValueError):
+        left, top, right, bottom = (float(cell.replace(",", ".")) for cell in cells)
+        if 0 <= left < right <= 1 and 0 <= top < bottom <= 1:
+            return left, top, right, bottom
+    raise CbirError(f"{where} has no proper box. Give its sides as shares of the picture, 0 to 1.")
 
 
 def _cell(cells: Sequence[str], column: int) -> str:

@@ -1,13 +1,32 @@
-"""The truth that a search is measured against: a class for each labelled picture."""
+"""The truth that a search is measured against: the classes of each labelled picture."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from cbir.errors import CbirError
+from cbir.index.records import Box
 
+# The classes in a picture that may have several, each with its boxes if they are known.
+Things = Mapping[str, Sequence[Box]]
 # Keyed by the absolute paths that a search's hits carry.
-Labels = Mapping[Path, str]
+Labels = Mapping[Path, str | Things]
+
+
+def things_in(label: str | Things) -> Things:
+    return {label: ()} if isinstance(label, str) else label
+
+
+def class_sizes(labels: Labels) -> Counter[str]:
+    return Counter(name for label in labels.values() for name in things_in(label))
+
+
+def has_boxes(labels: Labels) -> bool:
+    return any(boxes for label in labels.values() for boxes in things_in(label).values())
+
+
+def area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])
 
 
 def labels_from_folders(root: Path, paths: Iterable[Path]) -> dict[Path, str]:
@@ -15,7 +34,12 @@ def labels_from_folders(root: Path, paths: Iterable[Path]) -> dict[Path, str]:
     return {path: path.parent.relative_to(root).as_posix() for path in paths if path.parent != root}
 
 
-def members_of_classes(labels: Labels, at_least: int) -> list[Path]:
+def one_class_each(labels: Labels) -> dict[Path, str] | None:
+    plain = {path: label for path, label in labels.items() if isinstance(label, str)}
+    return plain if len(plain) == len(labels) else None
+
+
+def members_of_classes(labels: Mapping[Path, str], at_least: int) -> list[Path]:
     """The pictures whose class has at least so many, in path order."""
     sizes = Counter(labels.values())
     return sorted(path for path, label in labels.items() if sizes[label] >= at_least)
@@ -23,7 +47,7 @@ def members_of_classes(labels: Labels, at_least: int) -> list[Path]:
 
 def check_labels(labels: Labels, pictures: int) -> list[str]:
     """Refuse labels that can measure nothing, and say how the odd ones will be treated."""
-    sizes = Counter(labels.values())
+    sizes = class_sizes(labels)
     if len(sizes) < 2:
         found = f"only the class {next(iter(sizes))!r}" if sizes else "no labelled picture"
         raise CbirError(

@@ -83,8 +83,8 @@ class Searcher:
     index_dir: Path
     options: Mapping[str, Any]
 
-    def __call__(self, query: Path) -> Searching:
-        return _opened(self.root, self.index_dir).search(query, **self.options)
+    def __call__(self, query: Path | None = None, **start: Any) -> Searching:
+        return _opened(self.root, self.index_dir).search(query, **start, **self.options)
 
 
 @cache

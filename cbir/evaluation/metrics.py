@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from cbir.evaluation.user import Trace
+from cbir.evaluation.user import Answer, Trace
 
 CUTOFFS = (20, 100)
 CONFIDENCE = 0.95
 # A search is made worse if its average precision falls by more than this.
 WORSE_BY = 0.01
+# With fewer small things than this, a search has no figure for them.
+_FEWEST_SMALL = 5
 
 
 @dataclass(frozen=True)
@@ -51,29 +53,42 @@ def scores_by_round(trace: Trace, cutoffs: Sequence[int]) -> Iterator[dict[str, 
     The whole ranking is what the user holds: the pictures marked relevant, then the results,
     then those marked irrelevant. So a wrong mark costs its place.
     """
-    first: list[bool] = []
-    last: list[bool] = []
+    first: list[Answer] = []
+    last: list[Answer] = []
     for each in trace.rounds:
-        first += [answer.in_class for answer in each.answers if answer.mark == "relevant"]
-        last += [answer.in_class for answer in each.answers if answer.mark == "irrelevant"]
+        first += [answer for answer in each.answers if answer.mark == "relevant"]
+        last += [answer for answer in each.answers if answer.mark == "irrelevant"]
         before_last = len(first) + each.listed
         ranks = np.concatenate(
             [
-                np.flatnonzero(first) + 1,
+                np.flatnonzero([x.in_class for x in first]) + 1,
                 each.ranks + len(first),
-                np.flatnonzero(last) + 1 + before_last,
+                np.flatnonzero([x.in_class for x in last]) + 1 + before_last,
             ]
         )
         unmarked = scores(each.ranks, each.listed, cutoffs)
-        yield scores(ranks, before_last + len(last), cutoffs) | {
-            f"unmarked_{name}": value for name, value in unmarked.items()
-        }
+        found = scores(ranks, before_last + len(last), cutoffs)
+        found |= {f"unmarked_{name}": value for name, value in unmarked.items()}
+        if each.is_large is not None:
+            before, after = ([x.is_large for x in side if x.in_class] for side in (first, last))
+            is_large = np.array([*before, *each.is_large, *after], bool)
+            small = (ranks - is_large.cumsum())[~is_large]
+            found["small_map"] = average_precision(small) if len(small) >= _FEWEST_SMALL else np.nan
+            found["on_target"] = float(np.mean(each.on_target)) if each.on_target else np.nan
+        yield found
 
 
 def curves(traces: Sequence[Trace], cutoffs: Sequence[int] = CUTOFFS) -> dict[str, np.ndarray]:
-    """A (queries, rounds + 1) array for "map", "p@20", "recall@20", "unmarked_map" and so on."""
+    """A (queries, rounds + 1) array for "map", "p@20", "recall@20", "unmarked_map" and so on.
+
+    Labels with boxes add "small_map" and "on_target", which are NaN for a search that has none.
+    """
     table = [list(scores_by_round(trace, cutoffs)) for trace in traces]
-    return {name: np.array([[x[name] for x in row] for row in table]) for name in table[0][0]}
+    names = dict.fromkeys(name for row in table for name in row[0])
+    found = {
+        name: np.array([[x.get(name, np.nan) for x in row] for row in table]) for name in names
+    }
+    return {name: x for name, x in found.items() if not np.isnan(x).all(0).any()}
 
 
 def made_worse(average_precisions: np.ndarray) -> np.ndarray:
@@ -99,6 +114,7 @@ def mean_interval(values: np.ndarray, comparisons: int = 1) -> MeanInterval:
     """
     from scipy.special import stdtrit
 
+    values = np.asarray(values)[~np.isnan(values)]
     mean, count = float(np.mean(values)), len(values)
     if count < 2:
         return MeanInterval(mean, None, None)

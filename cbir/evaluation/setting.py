@@ -1,6 +1,5 @@
 """The labelled collection that an experiment runs on."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +9,7 @@ import cbir
 from cbir.collection import Collection
 from cbir.errors import CbirError
 from cbir.evaluation.label_csv import labels_from_csv
-from cbir.evaluation.labels import Labels, check_labels, labels_from_folders
+from cbir.evaluation.labels import Labels, check_labels, class_sizes, labels_from_folders
 
 
 @dataclass(frozen=True)
@@ -38,6 +37,7 @@ class Setting:
         """Classes come from `file`, or else from the folders."""
         if not (paths := photos.paths):
             raise CbirError(f"{photos.root} has no pictures. Put them in a sub-folder per class.")
+        labels: Labels
         notes: list[str] = []
         if file:
             labels, notes = labels_from_csv(file.data, file.path, photos.root, paths)
@@ -47,7 +47,7 @@ class Setting:
 
     @property
     def class_sizes(self) -> dict[str, int]:
-        return dict(sorted(Counter(self.labels.values()).items()))
+        return dict(sorted(class_sizes(self.labels).items()))
 
     def facts(self) -> list[str]:
         features = ", ".join(["colour", "texture", *self.models])

@@ -8,17 +8,24 @@ from typing import Any, Literal
 
 import numpy as np
 
+from cbir.arguments import check_choice
 from cbir.errors import CbirError
-from cbir.evaluation.labels import Labels, members_of_classes
+from cbir.evaluation.labels import Labels, area, things_in
+from cbir.index.records import Box
 
 # More than any collection holds.
 EVERYTHING = 10**9
+STARTS = ("picture", "box", "words")
+# A thing is small if its largest box covers less of its picture than this.
+SMALL = 0.1
+# The boxes of so many right results are judged, from the top.
+_BOXES_JUDGED = 60
 
 Mark = Literal["relevant", "irrelevant", "skipped"]
 
 
 class Searching(typing.Protocol):
-    """The part of `cbir.Search` that the user drives. A hit needs only its `path`."""
+    """The part of `cbir.Search` that the user drives. A hit needs its `path` and `box`."""
 
     def results(self, k: int) -> Sequence[Any]: ...
 
@@ -29,8 +36,8 @@ class Searching(typing.Protocol):
     ) -> None: ...
 
 
-# From the path of a query to a new search, as `Collection.search` does.
-Start = Callable[[Path], Searching]
+# To a new search from a query's path, with `crop=`, or from `text=`, as `Collection.search` does.
+Start = Callable[..., Searching]
 
 
 @dataclass(frozen=True)
@@ -43,8 +50,10 @@ class Protocol:
     noise: float = 0.0
     skip: float = 0.0
     seed: int = 0
+    start: str = "picture"
 
     def __post_init__(self) -> None:
+        check_choice("start", self.start, STARTS)
         for name, least in (("queries", 1), ("rounds", 1), ("per_round", 1), ("seed", 0)):
             if not isinstance(value := getattr(self, name), int) or value < least:
                 what = name.replace("_", "-")
@@ -56,11 +65,17 @@ class Protocol:
 
 @dataclass(frozen=True)
 class Trial:
-    """A query, and the answers to get wrong or to skip, as (rounds, per_round) booleans."""
+    """A query, and the answers to get wrong or to skip, as (rounds, per_round) booleans.
+
+    The search starts from `box` on the query if there is one, and from `label` with `by_words`.
+    """
 
     query: Path
+    label: str
     wrong: np.ndarray
     skipped: np.ndarray
+    box: Box | None = None
+    by_words: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,6 +83,7 @@ class Answer:
     path: Path
     in_class: bool
     mark: Mark
+    is_large: bool = False
 
 
 @dataclass(frozen=True)
@@ -75,11 +91,15 @@ class Round:
     """The answers given in a round, and the ranking of the unmarked pictures that followed.
 
     Of the `listed` pictures, those of the query's class stand at `ranks`, counted from 1.
+    Where the labels have boxes, `is_large` says which of those show it large, and `on_target` for
+    each of them with a box whether its centre is on the thing.
     """
 
     answers: Sequence[Answer]
     ranks: np.ndarray
     listed: int
+    is_large: Sequence[bool] | None = None
+    on_target: Sequence[bool] = ()
 
 
 @dataclass(frozen=True)
@@ -91,44 +111,44 @@ class Trace:
     rounds: Sequence[Round]
 
 
-def draw_trials(labels: Labels, protocol: Protocol) -> list[Trial]:
-    """Everything random is drawn here, so every method meets the same user, in any order."""
-    candidates = members_of_classes(labels, 2)
-    rng = np.random.default_rng(protocol.seed)
-    chosen = rng.choice(len(candidates), min(protocol.queries, len(candidates)), replace=False)
-    shape = (len(chosen), protocol.rounds, protocol.per_round)
-    wrong = rng.random(shape) < protocol.noise
-    skipped = rng.random(shape) < protocol.skip
-    return [Trial(candidates[each], wrong[i], skipped[i]) for i, each in enumerate(chosen)]
-
-
 def simulate(start: Start, labels: Labels, trial: Trial) -> Trace:
     """Run one search. Unlabelled pictures are neither answered nor scored."""
-    search, label = start(trial.query), labels[trial.query]
+    if trial.by_words:
+        search = start(text=trial.label)
+    else:
+        search = start(trial.query, crop=trial.box) if trial.box else start(trial.query)
+    things = {path: things_in(label) for path, label in labels.items()}
+    wanted = {path: each[trial.label] for path, each in things.items() if trial.label in each}
+    large = {path for path, boxes in wanted.items() if max(map(area, boxes), default=1) >= SMALL}
 
     def ranked(answers: Sequence[Answer]) -> Round:
-        found = (labels.get(hit.path) for hit in search.results(EVERYTHING))
-        in_class = [each == label for each in found if each is not None]
-        return Round(answers, np.flatnonzero(in_class) + 1, len(in_class))
+        hits = [hit for hit in search.results(EVERYTHING) if hit.path in labels]
+        ranks = np.flatnonzero([hit.path in wanted for hit in hits]) + 1
+        if not any(wanted.values()):
+            return Round(answers, ranks, len(hits))
+        right = [hits[rank - 1] for rank in ranks]
+        boxed = (hit for hit in right[:_BOXES_JUDGED] if wanted[hit.path] and hit.box)
+        on_target = [_holds_centre(wanted[hit.path], hit.box) for hit in boxed]
+        return Round(answers, ranks, len(hits), [hit.path in large for hit in right], on_target)
 
     rounds = [ranked([])]
     for wrong, skipped in zip(trial.wrong, trial.skipped, strict=True):
         answers = []
         for place, path in enumerate(_questions(search, labels, len(wrong))):
-            in_class = labels[path] == label
-            mark: Mark = "relevant" if in_class != wrong[place] else "irrelevant"
-            answers.append(Answer(path, in_class, "skipped" if skipped[place] else mark))
+            mark: Mark = "relevant" if (path in wanted) != wrong[place] else "irrelevant"
+            mark = "skipped" if skipped[place] else mark
+            answers.append(Answer(path, path in wanted, mark, path in large))
         relevant, irrelevant, unsure = (
             [each.path for each in answers if each.mark == mark] for mark in typing.get_args(Mark)
         )
         search.mark(relevant, irrelevant, skipped=unsure)
         rounds.append(ranked(answers))
-    return Trace(trial.query, label, rounds)
+    return Trace(trial.query, trial.label, rounds)
 
 
-def measure(start: Start, labels: Labels, protocol: Protocol | None = None) -> list[Trace]:
-    """Simulate every trial in this process, so `start` may be any callable."""
-    return [simulate(start, labels, each) for each in draw_trials(labels, protocol or Protocol())]
+def _holds_centre(boxes: Sequence[Box], found: Box) -> bool:
+    x, y = (found[0] + found[2]) / 2, (found[1] + found[3]) / 2
+    return any(left <= x <= right and top <= y <= bottom for left, top, right, bottom in boxes)
 
 
 def _questions(search: Searching, labels: Labels, count: int) -> list[Path]:

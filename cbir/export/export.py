@@ -7,16 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from cbir.errors import CbirError
-from cbir.export import archive, folder
+from cbir.export import archive, boxes, folder
 from cbir.export.lists import LISTS, hit_record, tag_record
 from cbir.export.target import new_file, unreadable
-from cbir.index.folders import Folders
 from cbir.index.hits import Hit
+from cbir.index.index import Index
 from cbir.index.report import Skipped
 from cbir.places import AnyPath, absolute
 
-FOLDER_FORMATS = ("copy", "link")
-FORMATS = (*LISTS, "zip", *FOLDER_FORMATS)
+FOLDER_FORMATS = ("copy", "link", "crops")
+FORMATS = (*LISTS, "coco", "zip", *FOLDER_FORMATS)
+# These name the pictures, and read none.
+_INDEX_ONLY = (*LISTS, "coco")
 
 
 @dataclass(frozen=True)
@@ -27,29 +29,31 @@ class Export:
     narrows them to one class.
     """
 
-    folders: Folders
+    index: Index
     labelled: Sequence[tuple[Hit, str | None]]
     classes: Sequence[str] = ()
     only: str | None = None
 
     def records(self, *, relative: bool = False) -> list[dict[str, Any]]:
         """As JSON and CSV list them."""
-        name = self.folders.relative if relative else str
+        name = self.index.folders.relative if relative else str
         chosen = [(hit, label) for hit, label in self.labelled if self.only in (None, label)]
         if self.classes:
             return [tag_record(name(hit.path), label, hit.score) for hit, label in chosen]
-        return [hit_record(name(hit.path), hit.score) for hit, _ in chosen]
+        return [hit_record(name(hit.path), hit.score, hit.box) for hit, _ in chosen]
 
     def check(self, format: str, xmp: bool = False) -> list[Skipped]:
         """Refuse what cannot be exported, and list the files that will be missing."""
         self._refuse_impossible(format, xmp)
-        files = [] if format in LISTS else self._files
+        files = [] if format in _INDEX_ONLY else self._files
         return [each for path, _ in files if (each := unreadable(path))]
 
     def stream(self, format: str, xmp: bool = False, *, relative: bool = False) -> Iterator[bytes]:
         """A list or a ZIP, in pieces. Call `check` first."""
         if format == "zip":
             return archive.stream(self._files, xmp)
+        if format == "coco":
+            return iter([boxes.to_coco(self.index, self.labelled)])
         records = self.records(relative=relative)
         # A bare list of paths could not tell the unlabelled pictures apart.
         kept = [each for each in records if format != "nul" or each.get("label", "") is not None]
@@ -60,12 +64,13 @@ class Export:
         target = absolute(target)
         suffix = target.suffix[1:].lower()
         # "Buses 2019.07" is a folder, and "buses.xlsx" is an unknown format.
+        suffix = "coco" if target.name.lower().endswith(".coco.json") else suffix
         format = format or (suffix if suffix.isalpha() else "copy")
         if target.name == "-":
             raise CbirError("An export goes to a file. For standard output, leave out the target.")
         self._refuse_impossible(format, xmp)
         if format in FOLDER_FORMATS:
-            return self._to_folder(target, format == "link", xmp)
+            return self._to_folder(target, format, xmp)
         with new_file(target) as file:
             if format == "zip":
                 return archive.write(file, self._files, xmp)
@@ -75,7 +80,11 @@ class Export:
     def _refuse_impossible(self, format: str, xmp: bool) -> None:
         if format not in FORMATS:
             raise CbirError(f"Cannot export as {format!r}. Name a format: {', '.join(FORMATS)}.")
-        if format in LISTS:
+        if format in ("coco", "crops") and not any(hit.box for hit, _ in self.labelled):
+            raise CbirError(
+                "These pictures have no boxes. They come from a search by subject, with a model."
+            )
+        if format in _INDEX_ONLY:
             if xmp:
                 raise CbirError("XMP sidecars go with pictures. Export as zip, copy or link.")
             return
@@ -95,20 +104,22 @@ class Export:
         files = [(hit.path, label) for hit, label in self.labelled if self.only in (None, label)]
         return [each for each in files if each[1] is not None] if self.classes else files
 
-    def _to_folder(self, target: Path, link: bool, xmp: bool) -> list[Skipped]:
+    def _to_folder(self, target: Path, format: str, xmp: bool) -> list[Skipped]:
         places: dict[str | None, Path] = {label: target for _, label in self._files}
         if self.classes:
             places = {x: target / name for x, name in folder.names_of(self.classes).items()}
-        library = self.folders.rescanned()
+        library = self.index.folders.rescanned()
         for place in {target, *places.values()}:
             if any(library.names_for(place)):
                 raise CbirError(
                     f"{place} is inside the photo folder. Export to a folder elsewhere."
                 )
         try:
+            if format == "crops":
+                return boxes.write_crops(self.labelled, target, xmp)
             if self.classes:
                 self._refuse_stale(places)
-            return folder.write(self._files, places, link, xmp)
+            return folder.write(self._files, places, format == "link", xmp)
         except OSError as error:
             raise CbirError(
                 f"Cannot write to {target} ({error.strerror}). Choose another."

@@ -47,7 +47,7 @@ def write(files: Files, places: Places, link: bool, xmp: bool) -> list[Skipped]:
                 shutil.copyfileobj(original, copy, 1 << 20)
             status = source.stat()
             os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
-        if xmp and label and (problem := _add_keyword(target, label)):
+        if xmp and label and (problem := add_keyword(target, label)):
             skipped.append(problem)
     return skipped
 
@@ -79,7 +79,7 @@ def _holds(folder: Path, source: Path, name: str) -> bool:
     return (folder / name).is_file() and filecmp.cmp(folder / name, source, shallow=False)
 
 
-def _add_keyword(picture: Path, keyword: str) -> Skipped | None:
+def add_keyword(picture: Path, keyword: str) -> Skipped | None:
     beside = picture.with_name(f"{picture.name}.xmp")
     packet = sidecar.with_keyword(keyword, *([beside.read_bytes()] if beside.exists() else []))
     if packet is None:

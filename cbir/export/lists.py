@@ -13,8 +13,8 @@ from cbir.text import spreadsheet_cell
 Records = Sequence[Mapping[str, Any]]
 
 
-def hit_record(path: str, score: float) -> dict[str, Any]:
-    return {"path": path, "score": score}
+def hit_record(path: str, score: float, box: Sequence[float] | None) -> dict[str, Any]:
+    return {"path": path, "score": score} | ({"box": list(box)} if box else {})
 
 
 def tag_record(path: str, label: str | None, confidence: float) -> dict[str, Any]:
@@ -29,9 +29,10 @@ def to_json(records: object) -> bytes:
 def to_csv(records: Records) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(records[0] if records else ("path", "score"))
-    for record in records:
-        writer.writerow(spreadsheet_cell(x) if isinstance(x, str) else x for x in record.values())
+    columns = [name for name in records[0] if name != "box"] if records else ["path", "score"]
+    writer.writerow(columns)
+    for cells in ([record[name] for name in columns] for record in records):
+        writer.writerow(spreadsheet_cell(x) if isinstance(x, str) else x for x in cells)
     # Without the mark, Excel reads other scripts as the system's code page.
     return text.getvalue().encode("utf-8" if text.getvalue().isascii() else "utf-8-sig")
 

@@ -154,12 +154,14 @@ class Explanation:
     """Each picture's square grid of region numbers, and the flows, heaviest first.
 
     A grid covers its whole upright picture. `distance` is the sum of mass times cost.
+    The regions are a model's if `kind` is "subject", and else those of colour and texture.
     """
 
     query_labels: np.ndarray
     hit_labels: np.ndarray
     flows: tuple[Flow, ...]
     distance: float
+    kind: str = "color"
 
 
 def explain(

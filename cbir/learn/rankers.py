@@ -14,7 +14,9 @@ from cbir.learn.learners import RelevanceModel
 # A part's match adds to a score only where it stands out, as the part's own source does: this
 # much for each standard deviation beyond so many above the 20th best match.
 _PART_WEIGHT = 0.5
-_PART_THRESHOLD = 2.5
+_PART_THRESHOLD = 0.5
+# The same where a model's regions or the part's source teach too, and chance fits would do harm.
+_STRICT_PART_THRESHOLD = 4.5
 _PART_PEERS = 20
 
 
@@ -121,7 +123,10 @@ class PartRanker(Ranker):
         found = [parts.find_part(part, blocks, regions, blocks_of) for part, blocks in examples]
         scores = np.max(found, 0).astype(np.float32)
         level = scores[best_of(scores, _PART_PEERS)].min()
-        return _PART_WEIGHT * ((scores - level) / (scores.std() + 1e-9) - _PART_THRESHOLD).clip(0)
+        feedback = search.feedback
+        knows_more = feedback.layout.has_regions or len(feedback.examples) > len(found)
+        threshold = _STRICT_PART_THRESHOLD if knows_more else _PART_THRESHOLD
+        return _PART_WEIGHT * ((scores - level) / (scores.std() + 1e-9) - threshold).clip(0)
 
 
 def _by_emd(examples: np.ndarray, signatures: np.ndarray, count: int) -> tuple[np.ndarray, ...]:

@@ -5,8 +5,7 @@ import numpy as np
 from cbir.learn.feedback import CODE_SCALE
 
 _PIECE = 256
-# A box takes in the regions that score at least this share of the way from the median to the best.
-_BOX_LEVEL = 0.6
+_BOX_LEVEL = 0.75
 _GROWTH_STEPS = 2
 
 
@@ -46,13 +45,16 @@ def central_weights(numbers: np.ndarray, count: int) -> np.ndarray:
     return weights / weights.sum()
 
 
-def locate(scores: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def locate(
+    scores: np.ndarray, boxes: np.ndarray, level: float = _BOX_LEVEL
+) -> tuple[np.ndarray, np.ndarray]:
     """A box (n, 4) around each picture's best region and the good ones that adjoin it.
 
-    `scores` are (n, regions) and `boxes` (n, regions, 4). Also returns which regions it took.
+    `scores` are (n, regions) and `boxes` (n, regions, 4). A good region scores `level` of the way
+    from the median to the best. Also returns which regions it took.
     """
     best, usual = scores.max(1, keepdims=True), np.median(scores, 1, keepdims=True)
-    is_good = scores >= usual + _BOX_LEVEL * (best - usual)
+    is_good = scores >= usual + level * (best - usual)
     low, high = boxes[..., :2], boxes[..., 2:]
     box = boxes[np.arange(len(boxes)), scores.argmax(1)]
     for _ in range(_GROWTH_STEPS):

@@ -26,8 +26,6 @@ DOUBT_SLOPE = 3.0
 # A question's weight falls by a factor of e for each so many irrelevant pictures ranked above it.
 # The number decays with the marks, from exploration to exploitation.
 FIRST_REACH = 600.0
-# A model with regions ranks so well that there is less to find far down.
-FIRST_REACH_WITH_REGIONS = 150.0
 LAST_REACH = 60.0
 REACH_HALF_LIFE = 10
 
@@ -74,8 +72,7 @@ def variance(pool: Pool, n: int) -> np.ndarray:
     chance = expit(DOUBT_SLOPE * (scores - MOST_DOUBTED_SCORE))
     doubt = chance * (1 - chance)
     decay = 0.5 ** (len(pool.feedback.labels) / REACH_HALF_LIFE)
-    first = FIRST_REACH_WITH_REGIONS if pool.feedback.layout.has_regions else FIRST_REACH
-    reach = LAST_REACH + decay * (first - LAST_REACH)
+    reach = LAST_REACH + decay * (FIRST_REACH - LAST_REACH)
     weight = doubt * np.exp(-np.cumsum(1 - chance) / reach)
     chosen: list[int] = []
     for _ in range(n):

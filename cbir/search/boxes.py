@@ -1,22 +1,25 @@
 """Where in each picture a search finds its match."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 from itertools import repeat
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cbir.index.records import Box
+from cbir.index.records import Box, Picture
 from cbir.index.regions import RegionVectors
 from cbir.learn.feedback import Rows, project
 from cbir.learn.instances import instance_scores
 from cbir.learn.regions import locate
+from cbir.search import teaching
 
 if TYPE_CHECKING:
     from cbir.search.ranking import Ranking
 
 # Below this share of the mix, the search is for a colour or a texture, which has no place.
 _LEAST_SUBJECT = 0.4
+_OBJECT_LEVEL = 0.45
 _PIECE = 2048
 
 
@@ -34,6 +37,26 @@ def of_rows(ranking: "Ranking", rows: Rows) -> Iterable[Box | None]:
         boxes = np.concatenate([located(ranking, regions, piece)[0] for piece in pieces])
         found = map(tuple, boxes.round(3).tolist())
     return map(own.get, rows.tolist(), found) if own else found
+
+
+@dataclass(frozen=True)
+class Objects:
+    """A square grid of region numbers over a picture, and for each region the thing it is in."""
+
+    regions: list[list[int]]
+    boxes: list[Box]
+
+
+def objects_in(ranking: "Ranking", picture: Picture) -> Objects | None:
+    """A thing is a region with the adjoining ones that resemble it."""
+    catalog, regions = ranking.catalog, ranking.space.regions
+    if regions is None:
+        return None
+    codes = teaching.instances_of(catalog, regions, [picture])[0, 1:].astype(np.float32)
+    own = catalog.features_of([picture], f"{regions.model}_boxes").astype(float)
+    boxes, _ = locate(codes @ codes.T, own.repeat(len(codes), 0), _OBJECT_LEVEL)
+    numbers = teaching.region_map(catalog, regions, picture)
+    return Objects(numbers.tolist(), list(map(tuple, boxes.round(3).tolist())))
 
 
 def ranking_regions(ranking: "Ranking") -> RegionVectors | None:

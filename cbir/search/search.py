@@ -24,6 +24,8 @@ from cbir.learn import emd
 from cbir.limits import MAX_MARKS
 from cbir.places import AnyPath
 from cbir.search import arrivals
+from cbir.search.boxes import Objects, objects_in
+from cbir.search.explanation import explain
 from cbir.search.matches import SpotCheck, Tally, matching, tally
 from cbir.search.options import Query
 from cbir.search.questions import questions
@@ -129,18 +131,11 @@ class Search:
             return dict(ranking.model.process.mix)
 
     def explain(self, picture: Member) -> tuple[Example, emd.Explanation]:
-        """The example nearest to a picture, and the regions that the EMD paired."""
+        """The example or right picture that speaks most for a picture, and their paired regions."""
         with self._current() as ranking:
-            catalog, names = ranking.catalog, ("regions", "blocks")
-            sources = ranking.examples or [*filter(catalog.knows, ranking.pictures("relevant"))]
-            if not sources:
-                raise CbirError("There is no picture to compare with yet. Mark one as relevant.")
-            row = catalog.rows_of([catalog.require(picture)])
-            own = [catalog.features(name, row)[0] for name in names]
-            theirs = [catalog.features_of(sources, name) for name in names]
-            found = [emd.explain(*each, *own) for each in zip(*theirs, strict=True)]
-            nearest = min(range(len(found)), key=lambda place: found[place].distance)
-            return _example(catalog, sources[nearest]), found[nearest]
+            [row] = ranking.catalog.rows_of([ranking.catalog.require(picture)])
+            source, found = explain(ranking, row)
+            return _example(ranking.catalog, source), found
 
     # Teaching
 
@@ -230,6 +225,12 @@ class Search:
         with self._current() as ranking:
             return [_example(ranking.catalog, each) for each in ranking.pictures("example")]
 
+    def objects(self, number: int = 0) -> Objects | None:
+        """The things in an example that a model tells apart; None without a model's regions."""
+        with self._current() as ranking:
+            examples = ranking.pictures("example")[number : number + 1]
+            return objects_in(ranking, examples[0]) if examples else None
+
     @property
     def marks(self) -> Marks:
         with self._current() as ranking:
@@ -275,8 +276,9 @@ class Search:
     ) -> list[Skipped]:
         """Write the matches, or the best k results, and return the files that could not be read.
 
-        `format` is "csv", "json", "nul", "zip", "copy" or "link"; by default the target's suffix
-        says which, and a name with none gets copies. `xmp` adds sidecars with the search's name.
+        `format` is "csv", "json", "nul", "coco", "zip", "copy", "link" or "crops"; by default the
+        target's suffix says which, and a name with none gets copies. `xmp` adds sidecars with the
+        search's name.
         """
         return self.exportable(k, order).write(target, format, xmp)
 
@@ -285,7 +287,7 @@ class Search:
             raise CbirError("Only the matches can be sorted by date. Leave out k, or the order.")
         hits = self.matches(order) if k is None else self.results(k)
         name = self.name
-        return Export(self._index.folders, [(hit, name) for hit in hits])
+        return Export(self._index, [(hit, name) for hit in hits])
 
     def save(self, name: str, *, replace: bool = False) -> None:
         """Store what it has changed. Another search's name is refused unless `replace` is true."""

@@ -11,20 +11,21 @@ from cbir.export import Export
 from cbir.server import desktop, files, inputs, outputs
 from cbir.server.workspace import Workspace
 
-Download = Literal["csv", "json", "nul", "zip"]
+Download = Literal["csv", "json", "nul", "coco", "zip"]
 _MEDIA_TYPES = {
     "csv": "text/csv",
     "json": "application/json",
     "nul": "application/octet-stream",
+    "coco": "application/json",
     "zip": "application/zip",
 }
 DESCRIBED = files.described(*_MEDIA_TYPES.values())
 
 
 class Exporting(inputs.Body):
-    """Copies and links go into `folder`. A download is only checked, since it cannot report."""
+    """Copies, links and crops go into `folder`. A download is only checked: it cannot report."""
 
-    format: Download | Literal["copy", "link"]
+    format: Download | Literal["copy", "link", "crops"]
     folder: str = Field("", max_length=4096)
     xmp: bool = False
 
@@ -32,7 +33,7 @@ class Exporting(inputs.Body):
 def download(workspace: Workspace, export: Export, name: str, format: str, xmp: bool) -> Response:
     """On a shared page, the paths are relative to the collection."""
     missing = export.check(format, xmp)
-    headers = files.attachment(name, "txt" if format == "nul" else format)
+    headers = files.attachment(name, {"nul": "txt", "coco": "coco.json"}.get(format, format))
     headers["cbir-not-exported"] = str(len(missing))
     chunks = export.stream(format, xmp, relative=workspace.is_shared)
     return StreamingResponse(chunks, headers=headers, media_type=_MEDIA_TYPES[format])

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from cbir.collection import Collection
 from cbir.errors import CbirError
 from cbir.index.hits import Hit
+from cbir.index.records import Box
 from cbir.index.report import Skipped
 from cbir.server.inputs import Options
 from cbir.server.updates import Update
@@ -28,6 +29,7 @@ class PictureOut(BaseModel):
     width: int
     height: int
     thumbnail: str = Field(description="The address of a JPEG.")
+    box: Box | None = Field(description="Where the match is, in shares: left, top, right, bottom.")
 
 
 class Pictures(BaseModel):
@@ -96,6 +98,7 @@ def pictures(photos: Collection, hits: Sequence[Hit]) -> list[Any]:
             "width": details.width,
             "height": details.height,
             "thumbnail": address(photos, f"pictures/{hit_id}/thumbnail"),
+            "box": hit.box,
         }
         for hit, details in zip(hits, photos.details(hits), strict=True)
     ]

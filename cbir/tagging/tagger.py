@@ -123,7 +123,7 @@ class Tagger:
             if label is not None:
                 model.code_of(label)
             labelled = [(tag.hit, tag.label) for tag in self.tags(min_confidence=min_confidence)]
-            return Export(model.catalog.folders, labelled, model.examples.classes, label)
+            return Export(self._photos.index, labelled, model.examples.classes, label)
 
     def least_certain(self, n: int = 24, label: str | None = None) -> list[Tag]:
         """The n doubtful tags to check first, of one label or of all. Copies are listed once."""

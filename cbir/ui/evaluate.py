@@ -14,7 +14,7 @@ from cbir.evaluation.comparison import compare
 from cbir.evaluation.methods import NAMED, ON_A_MODEL, USUAL, parse_methods
 from cbir.evaluation.parallel import runner_of
 from cbir.evaluation.setting import LabelFile, Setting
-from cbir.evaluation.user import Protocol
+from cbir.evaluation.user import STARTS, Protocol
 from cbir.server import workspace
 from cbir.ui import kit
 
@@ -68,7 +68,7 @@ def show() -> None:
 def _ask(photos: Collection) -> Experiment | None:
     is_article = st.toggle("Repeat the source article's experiment")
     with st.form("evaluate"):
-        methods, noise, skip = ["classic"], 0, 0
+        methods, noise, skip, start = ["classic"], 0, 0, Protocol.start
         if not is_article:
             offered = [x for x in NAMED if x not in ON_A_MODEL or len(photos.models) == 1]
             methods = st.multiselect(
@@ -85,10 +85,13 @@ def _ask(photos: Collection) -> Experiment | None:
             if not is_article:
                 noise = number("Wrong answers, %", min_value=0, max_value=100, value=0, step=5)
                 skip = number("Skipped, %", min_value=0, max_value=100, value=0, step=5)
+                start = st.selectbox("Start from", STARTS, width=170)
             file = st.file_uploader("Labels: a CSV of path and label (optional)", width=360)
         if not st.form_submit_button("Run", type="primary"):
             return None
-    protocol = Protocol(int(queries), noise=noise / 100, skip=skip / 100, seed=int(seed))
+    protocol = Protocol(
+        int(queries), noise=noise / 100, skip=skip / 100, seed=int(seed), start=start
+    )
     labels = LabelFile(Path(file.name), file.getvalue()) if file else None
     return Experiment(is_article, methods, protocol, labels)
 

@@ -42,6 +42,7 @@ class PairedRegions(BaseModel):
     picture_regions: list[list[int]]
     flows: list[Flow]
     distance: float
+    kind: str = Field(description="What paired them: subject, or color (and texture).")
 
 
 class ExportingResults(exports.Exporting):
@@ -125,7 +126,7 @@ def estimate_spot_check(opened: Opened, body: inputs.Answers) -> Estimate:
 
 @router.get("/explain/{picture_id}")
 def explain_match(opened: Opened, picture_id: str) -> PairedRegions:
-    """The example nearest to a picture, and the regions that the EMD paired."""
+    """The example or right picture that speaks most for a picture, and their paired regions."""
     example, found = opened.search.explain(opened.photos.find(picture_id))
     return PairedRegions(
         example=outputs.example(opened.photos, example.hit, files.data_address(example.thumbnail)),
@@ -133,6 +134,7 @@ def explain_match(opened: Opened, picture_id: str) -> PairedRegions:
         picture_regions=found.hit_labels.tolist(),
         flows=list(found.flows),
         distance=found.distance,
+        kind=found.kind,
     )
 
 

@@ -1,6 +1,7 @@
 """Start a search, and teach it."""
 
 from contextlib import nullcontext
+from itertools import chain
 from typing import Annotated, Any
 
 from fastapi import APIRouter, File, Form, Path, Request, Response, UploadFile
@@ -9,7 +10,9 @@ from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from cbir.collection import Collection
 from cbir.errors import NotFoundError
-from cbir.limits import MAX_EXAMPLES
+from cbir.index.records import Box
+from cbir.limits import MAX_EXAMPLES, MAX_MARKS
+from cbir.search.boxes import Objects
 from cbir.server import decoding, files, inputs, outputs
 from cbir.server.inputs import Opened, Photos, Space
 from cbir.server.workspace import Workspace
@@ -17,11 +20,14 @@ from cbir.server.workspace import Workspace
 router = APIRouter(prefix="/searches", tags=["searches"])
 
 
+BoxIn = Annotated[list[FiniteFloat], Field(min_length=4, max_length=4)]
+
+
 class NewSearch(inputs.Adjusting):
     """`crop` is left, top, right, bottom on a single example: shares from 0 to 1, or pixels."""
 
     pictures: list[str] = Field(default=[], max_length=MAX_EXAMPLES)
-    crop: Annotated[list[FiniteFloat], Field(min_length=4, max_length=4)] | None = None
+    crop: BoxIn | None = None
 
 
 class MarkChanges(inputs.Answers):
@@ -29,6 +35,9 @@ class MarkChanges(inputs.Answers):
 
     skipped: inputs.PictureIds = Field(default=[])
     cleared: inputs.PictureIds = Field(default=[])
+    boxes: dict[str, BoxIn] = Field(
+        default={}, max_length=MAX_MARKS, description="For pictures marked here: where, as a crop."
+    )
 
 
 class MarkIds(BaseModel):
@@ -38,6 +47,7 @@ class MarkIds(BaseModel):
     irrelevant: list[str]
     skipped: list[str]
     copies: dict[str, str] = Field(description="The other paths that share a mark, with it.")
+    boxes: dict[str, Box] = Field(description="The user's own, by the picture's id.")
     can_undo: bool
     missing: list[str] = Field(default=[], description="Sent, but no longer in the collection.")
 
@@ -106,26 +116,35 @@ def get_example(request: Request, opened: Opened, number: Annotated[int, Path(ge
     raise NotFoundError("This search has no such example. They are counted from 0.")
 
 
+@router.get("/{search_id}/examples/{number}/objects")
+def get_objects(opened: Opened, number: Annotated[int, Path(ge=0)]) -> Objects | None:
+    """The things that a model tells apart in an example. Any of their boxes serves as a crop."""
+    return opened.search.objects(number)
+
+
 @router.get("/{search_id}/marks")
 def get_marks(opened: Opened) -> MarkIds:
     marks = opened.search.marks
     given = {answer: [hit.id for hit in hits] for answer, hits in marks.given.items()}
     copies = {hit.id: answer for answer, hits in marks.copies.items() for hit in hits}
-    return MarkIds(**given, copies=copies, can_undo=marks.can_undo)
+    boxes = {hit.id: hit.box for hits in marks.given.values() for hit in hits if hit.box}
+    return MarkIds(**given, copies=copies, boxes=boxes, can_undo=marks.can_undo)
 
 
 @router.post("/{search_id}/marks")
 def change_marks(opened: Opened, body: MarkChanges) -> MarkIds:
     """Change these marks and no others, as one step. Sending them again changes nothing."""
+    given = body.model_dump(exclude={"boxes"})
     with opened.search.lock:
-        found, missing = inputs.find_all(opened.photos, [each for _, ids in body for each in ids])
+        found, missing = inputs.find_all(opened.photos, [*chain(*given.values(), body.boxes)])
         if missing:
             # A mark can still be changed after its picture has left the collection.
             found |= {hit.id: hit for hits in opened.search.marks.given.values() for hit in hits}
         hits: dict[str, Any] = {
-            answer: [found[each] for each in ids if each in found] for answer, ids in body
+            answer: [found[each] for each in ids if each in found] for answer, ids in given.items()
         }
-        opened.search.mark(**hits, only_changes=True)
+        boxes: Any = {found[each]: box for each, box in body.boxes.items() if each in found}
+        opened.search.mark(**hits, boxes=boxes, only_changes=True)
         lost = [each for each in missing if each not in found]
         return get_marks(opened).model_copy(update={"missing": lost})
 

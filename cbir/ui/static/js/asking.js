@@ -1,9 +1,11 @@
 // The examples, the questions, and the marks that look like slips.
 
 import { searchFromFiles, startSearch, uploaded } from "./address.js";
+import { get } from "./api.js";
 import { CROP_KEYS, croppable } from "./crop.js";
 import { busy, button, h } from "./dom.js";
 import { grid } from "./grid.js";
+import { lookOnlyNotice } from "./models.js";
 
 function examples(search) {
   const { id, examples: given, options } = search.state;
@@ -19,6 +21,15 @@ function examples(search) {
       busy(search.element, () => searchPart(each, crop)),
     ),
   );
+  const hint = h("p.faint.small.hint", "Drag a box on it to search for a part.");
+  shown.forEach((element, number) => {
+    async function fetchObjects() {
+      element.objects ??= await get(`${search.route}/examples/${number}/objects`);
+      if (element.objects) hint.textContent = "Click a thing in it, or drag a box, to search for that.";
+    }
+    if (number) element.addEventListener("pointerenter", fetchObjects, { once: true });
+    else fetchObjects();
+  });
   return h(
     "section.stack",
     { "aria-label": "Query" },
@@ -26,9 +37,10 @@ function examples(search) {
     options.text && h("q", options.text),
     shown.length && [
       h(".examples", shown),
-      h("p.faint.small.hint", "Drag a box on it to search for a part."),
+      hint,
       h("p.small.crop-keys", CROP_KEYS),
     ],
+    lookOnlyNotice(search.signal),
   );
 }
 

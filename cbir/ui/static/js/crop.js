@@ -3,12 +3,13 @@
 import { h } from "./dom.js";
 
 const LEAST_PIXELS = 12;
+const CLICK_PIXELS = 5;
 const MIDDLE = [0.25, 0.25, 0.75, 0.75];
 const STEP = 0.05;
 // The axis of each key, and its direction.
 const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [1, -1], ArrowDown: [1, 1] };
 
-export const CROP_KEYS = "Arrows move a box, Shift and arrows size it, Enter searches for it.";
+export const CROP_KEYS = "Arrows move a box, Shift and arrows size it, Enter takes it.";
 
 const within = (least, value, most) => Math.min(most, Math.max(least, value));
 
@@ -19,7 +20,10 @@ function stepped(crop, [axis, sign], resizes) {
   return crop.with(axis, low + shift).with(axis + 2, high + shift);
 }
 
-/** `take` gets [left, top, right, bottom] as shares of the picture. */
+/**
+ * `take` gets [left, top, right, bottom] as shares of the picture. Once the element has `objects`,
+ * {regions, boxes}, the one under the pointer is outlined, and a click takes it.
+ */
 export function croppable(source, alt, take) {
   const box = h(".box", { hidden: true });
   const image = h("img", { src: source, alt, draggable: "false" });
@@ -31,7 +35,7 @@ export function croppable(source, alt, take) {
   );
   image.onload = () =>
     element.style.setProperty("--ratio", image.naturalWidth / image.naturalHeight);
-  let start, placed;
+  let start, placed, isTaking;
 
   function draw([left, top, right, bottom]) {
     box.style.inset = [top, 1 - right, 1 - bottom, left]
@@ -63,9 +67,23 @@ export function croppable(source, alt, take) {
     start = point(event);
     element.setPointerCapture(event.pointerId);
   };
+  function objectAt(event) {
+    const { regions, boxes } = element.objects ?? {};
+    if (!regions) return null;
+    const [x, y] = point(event).map((share) => Math.floor(0.999 * share * regions.length));
+    return boxes[regions[y][x]];
+  }
+  function dragged(event) {
+    const [left, top, right, bottom] = spanned(event);
+    const { width, height } = element.getBoundingClientRect();
+    return [(right - left) * width, (bottom - top) * height];
+  }
+  const isClick = (event) => Math.max(...dragged(event)) < CLICK_PIXELS;
   element.onpointermove = (event) => {
-    if (start) draw(spanned(event));
+    const shown = start && !isClick(event) ? spanned(event) : objectAt(event);
+    if (shown && !isTaking) draw(shown);
   };
+  element.onpointerleave = () => void (start || placed || isTaking || clear());
   element.onpointercancel = element.onblur = clear;
   element.onkeydown = (event) => {
     const arrow = ARROWS[event.key];
@@ -79,11 +97,13 @@ export function croppable(source, alt, take) {
   };
   element.onpointerup = async (event) => {
     if (!start) return;
-    const crop = spanned(event);
-    start = null;
+    const isLarge = Math.min(...dragged(event)) >= LEAST_PIXELS;
+    const crop = isClick(event) ? objectAt(event) : isLarge && spanned(event);
+    [start, isTaking] = [null, true];
     try {
-      if (Math.min(box.offsetWidth, box.offsetHeight) >= LEAST_PIXELS) await take(crop);
+      if (crop) await take(crop);
     } finally {
+      isTaking = false;
       clear();
     }
   };

@@ -11,12 +11,15 @@ const DOWNLOADS = [
   ["csv", "A list as CSV"],
   ["json", "A list as JSON"],
   ["nul", "A NUL-separated list, for xargs -0"],
+  ["coco", "A list with boxes, as COCO JSON"],
   ["zip", "The pictures as a ZIP"],
 ];
 const FOLDERS = [
   ["copy", "Copies in a folder"],
   ["link", "Links in a folder"],
+  ["crops", "The boxes, cut out, in a folder"],
 ];
+const BOXED = ["coco", "crops"];
 
 export function showSave(search) {
   const { name, options } = search.state;
@@ -44,8 +47,10 @@ export function showSave(search) {
  * Ask for a format, and export from `route`. `choices` are further fields, and `chosen(data)` gives
  * their part of the request.
  */
-function exportDialog(route, { choices, chosen, suggested, keyword }) {
-  const format = select("format", status.is_shared ? DOWNLOADS : [...DOWNLOADS, ...FOLDERS]);
+function exportDialog(route, { choices, chosen, suggested, keyword, hasBoxes }) {
+  const offered = status.is_shared ? DOWNLOADS : [...DOWNLOADS, ...FOLDERS];
+  const format = select("format", offered.filter(([value]) => hasBoxes || !BOXED.includes(value)));
+  const rough = h("p.faint.small", "Except for those that you drew, the boxes are made by a model, and are rough.");
   const folder = field(
     "Folder. Nothing in it is overwritten.",
     h("input", { type: "text", name: "folder", value: suggested }),
@@ -57,6 +62,7 @@ function exportDialog(route, { choices, chosen, suggested, keyword }) {
   });
   format.onchange = () => {
     folder.hidden = !FOLDERS.some(([value]) => value === format.value);
+    rough.hidden = !BOXED.includes(format.value);
     xmp.hidden = folder.hidden && format.value !== "zip";
   };
   format.onchange();
@@ -71,13 +77,14 @@ function exportDialog(route, { choices, chosen, suggested, keyword }) {
     else if (!folder.hidden) toast(`Exported to ${data.get("folder")}`);
   }
 
-  dialog("Export", form([choices, field("As", format), folder, xmp], submit, submitButton("Export")));
+  dialog("Export", form([choices, field("As", format), rough, folder, xmp], submit, submitButton("Export")));
 }
 
 export async function showExport(search) {
   const { name } = search.state;
   await search.marks.flush();
-  const all = count((await search.results.load(0, 0)).matches, "match", "matches");
+  const { matches, pictures } = await search.results.load(0, 1);
+  const all = count(matches, "match", "matches");
   const what = select(
     "what",
     [
@@ -98,6 +105,7 @@ export async function showExport(search) {
     chosen: (data) => (howMany.hidden ? { order: what.value } : { k: Number(data.get("k")) }),
     suggested: `~/${name?.replace(/[\\/:*?"<>|]/g, "_") ?? "cbir export"}`,
     keyword: name && "the search's name",
+    hasBoxes: pictures.some((each) => each.box) || Object.keys(search.marks.standing.boxes).length > 0,
   });
 }
 

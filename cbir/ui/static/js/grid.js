@@ -1,6 +1,7 @@
 // A grid of picture tiles that is one tab stop, with arrow keys inside.
 
 import { h, icon } from "./dom.js";
+import { outline } from "./outline.js";
 
 // A lazy picture waits for a frame even if it is cached, so only long lists are lazy.
 const EAGER = 80;
@@ -11,7 +12,7 @@ const MARK_KEYS = { y: "relevant", n: "irrelevant", backspace: null, delete: nul
 export const markFor = (event) => MARK_KEYS[event.key.toLowerCase()];
 
 /**
- * A picture has {id, name, thumbnail, width, height}, and may have a `tag` to show.
+ * A picture has {id, name, thumbnail, width, height}, and may have a `tag` and a `box` to show.
  *
  * With `marks`, a click marks a picture as right; without, it calls `pick(picture)`.
  * `enlarge(pictures, place)` and `similar(picture)` each add a button to the tiles.
@@ -83,6 +84,12 @@ function paint(element) {
     if (mark) element.dataset.mark = mark;
     else delete element.dataset.mark;
     element.ariaLabel = [element.picture.name, SAID[mark]].filter(Boolean).join(", ");
+  }
+  const box = element.marks?.boxOf(element.picture) ?? element.picture.box;
+  if (`${box}` !== `${element.box ?? null}`) {
+    element.querySelector(".outline")?.remove();
+    if (box) element.firstChild.after(outline(element.picture, box));
+    element.box = box;
   }
   return element;
 }

@@ -7,6 +7,8 @@ const RETRY_MILLISECONDS = 1000;
 const MOST_FAILURES = 5;
 // No answer, or a restarted server that wants its new token.
 const AWAY = [0, 401];
+// A step holds the box of a picture under its id with this before it.
+const BOX = "box ";
 
 /** An answer for each picture, in the page alone. A step is {id: answer}, with null to clear. */
 export class Marks {
@@ -20,6 +22,17 @@ export class Marks {
 
   of({ id }) {
     return (id in this.held ? this.held[id] : this.copies[id]) ?? undefined;
+  }
+
+  /** The box that the user drew, while the picture is marked. */
+  boxOf(picture) {
+    return this.of(picture) && this.held[BOX + picture.id];
+  }
+
+  /** "This one, here." */
+  point({ id }, box) {
+    this.record({ [id]: "relevant", [BOX + id]: box });
+    this.changed();
   }
 
   count(answer) {
@@ -49,14 +62,18 @@ export class Marks {
 export const SEARCH_MARKS = {
   name: "marks",
   encode(step) {
-    const changes = {};
-    for (const [id, answer] of Object.entries(step)) (changes[answer ?? "cleared"] ??= []).push(id);
+    const changes = { boxes: {} };
+    for (const [key, value] of Object.entries(step)) {
+      if (key.startsWith(BOX)) changes.boxes[key.slice(BOX.length)] = value;
+      else (changes[value ?? "cleared"] ??= []).push(key);
+    }
     return changes;
   },
   decode: (standing) =>
-    Object.fromEntries(
-      ["relevant", "irrelevant"].flatMap((answer) => standing[answer].map((id) => [id, answer])),
-    ),
+    Object.fromEntries([
+      ...["relevant", "irrelevant"].flatMap((answer) => standing[answer].map((id) => [id, answer])),
+      ...Object.entries(standing.boxes).map(([id, box]) => [BOX + id, box]),
+    ]),
 };
 
 export const TAG_CORRECTIONS = {

@@ -3,7 +3,7 @@
 import { remove } from "./api.js";
 import { confirm } from "./dialogs.js";
 import { button, h } from "./dom.js";
-import { models, reloadStatus, startUpdate, status } from "./status.js";
+import { isRunning, models, onStatus, reloadStatus, startUpdate, status } from "./status.js";
 import { bytes, duration, facts } from "./words.js";
 
 const DISMISSED = "cbir-offer-dismissed";
@@ -46,6 +46,26 @@ export function modelOffer() {
     offered.map(choice),
     button("Not now. The offer stays under Library", dismiss, { kind: "quiet bare", icon: "no" }),
   );
+  return element;
+}
+
+/** For a search, while the collection has no model. */
+export function lookOnlyNotice(signal) {
+  const hasOne = () => models.some((each) => each.state === "added");
+  if (hasOne()) return null;
+  const smallest = models.find(canAdd);
+  const offer = smallest && button("Add a model", add(smallest), { kind: "small", title: cost(smallest) });
+  const element = h(
+    ".stack.tight.look-only",
+    h("p.faint.small", "This compares only colour and texture. To find things in a scene, it needs a model."),
+    offer && h(".row", offer, h("span.faint.small", cost(smallest))),
+  );
+  function follow() {
+    if (offer) offer.disabled = isRunning();
+    element.hidden = hasOne();
+  }
+  onStatus("progress", follow, signal);
+  onStatus("contents", follow, signal);
   return element;
 }
 

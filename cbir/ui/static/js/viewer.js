@@ -2,9 +2,11 @@
 
 import { searchFrom } from "./address.js";
 import { get, post } from "./api.js";
+import { croppable } from "./crop.js";
 import { dialog, toast } from "./dialogs.js";
 import { button, fill, h } from "./dom.js";
 import { markFor } from "./grid.js";
+import { outline, zoomTo } from "./outline.js";
 import { status } from "./status.js";
 import { explanation } from "./why.js";
 import { day, facts } from "./words.js";
@@ -31,7 +33,9 @@ async function copyPath({ id }) {
 /** With `marks` the pictures can be marked, and with a search's `route` explained. */
 export function view(pictures, start, { marks, route } = {}) {
   let place = start;
-  let isExplaining = false;
+  let [isExplaining, isZoomed] = [false, false];
+  // The picture with whatever is drawn on it.
+  let canvas;
   const current = () => pictures[place];
   const [frame, caption] = [h(".frame"), h("p.facts.faint.small")];
   const step = (label, icon, by) =>
@@ -46,8 +50,25 @@ export function view(pictures, start, { marks, route } = {}) {
     ? [marker("Right", "yes", "relevant"), marker("Wrong", "no", "irrelevant")]
     : [];
   const why = button("Why this match?", () => show(place, !isExplaining), { kind: "quiet" });
+  const zoom = button("Zoom to the match", toggleZoom, { kind: "quiet", icon: "enlarge", title: "Zoom (Z)" });
+
+  function toggleZoom() {
+    isZoomed = !isZoomed;
+    paint();
+  }
+
+  async function point(box) {
+    marks.point(current(), box);
+    paint();
+  }
 
   function paint() {
+    const box = marks?.boxOf(current()) ?? current().box;
+    canvas.querySelector(".outline")?.remove();
+    if (box) canvas.append(outline(current(), box));
+    canvas.style.transform = box && isZoomed ? zoomTo(box) : "";
+    zoom.hidden = !box || isExplaining;
+    zoom.ariaPressed = `${isZoomed}`;
     for (const each of markers) each.ariaPressed = `${marks.of(current()) === each.marking}`;
     why.ariaPressed = `${isExplaining}`;
   }
@@ -56,8 +77,13 @@ export function view(pictures, start, { marks, route } = {}) {
     [place, isExplaining] = [Math.max(0, Math.min(pictures.length - 1, wanted)), explains];
     const picture = current();
     // The thumbnail stands in until the large picture has come, and for a file that has gone.
-    const image = h("img", { src: picture.thumbnail, alt: picture.name });
-    fill(frame, image);
+    canvas = route
+      ? croppable(picture.thumbnail, picture.name, point)
+      : h(".overlaid", h("img", { src: picture.thumbnail, alt: picture.name }));
+    // After a click or a drag, the arrows still go to the next picture.
+    canvas.addEventListener("pointerup", () => element.focus());
+    const image = canvas.firstChild;
+    fill(frame, h(".fitted", { "--ratio": picture.width / picture.height || 1.5 }, canvas));
     element.querySelector("h2").textContent = picture.name;
     caption.textContent = facts(`${place + 1} of ${pictures.length}`, picture.path);
     [previous.disabled, next.disabled] = [place === 0, place === pictures.length - 1];
@@ -78,18 +104,20 @@ export function view(pictures, start, { marks, route } = {}) {
       format.toUpperCase(),
       taken && day(taken),
       copies,
+      route && !isExplaining && "Drag a box to say: this one, here",
     );
-    if (isExplaining) image.replaceWith(await explanation(route, picture));
+    if (isExplaining) image.closest(".fitted").replaceWith(await explanation(route, picture));
     else Object.assign(new Image(), { onload: () => (image.src = large), src: large });
   }
 
   function press(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
     const role = markFor(event);
     if (event.key === "ArrowLeft" || event.key === "ArrowRight")
       show(place + (event.key === "ArrowLeft" ? -1 : 1));
     else if (event.key === " " && event.target === element) element.close();
     else if (event.key.toLowerCase() === "s") searchFrom(current());
+    else if (event.key.toLowerCase() === "z" && !zoom.hidden) toggleZoom();
     else if (marks && role !== undefined) {
       marks.set([current()], role);
       show(role ? place + 1 : place);
@@ -100,6 +128,7 @@ export function view(pictures, start, { marks, route } = {}) {
   const actions = [
     markers,
     button("Search from this", () => searchFrom(current()), { kind: "quiet", icon: "search" }),
+    zoom,
     route && why,
     button("Copy path", () => copyPath(current()), { kind: "quiet", icon: "copy" }),
     !status.is_shared &&

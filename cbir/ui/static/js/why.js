@@ -1,4 +1,4 @@
-// "Why this match?": the regions that the earth mover's distance paired.
+// "Why this match?": the regions that ranked a picture, each beside the one that it matched.
 
 import { get } from "./api.js";
 import { button, fill, h, svg } from "./dom.js";
@@ -31,7 +31,7 @@ function side(source, caption) {
 export async function explanation(route, picture) {
   const found = await get(`${route}/explain/${picture.id}`);
   const [example, match] = [
-    side(found.example.thumbnail, "The example"),
+    side(found.example.thumbnail, "What you showed it"),
     side(picture.thumbnail, "This picture"),
   ];
   // Of the largest pairs, the most alike come first.
@@ -49,8 +49,8 @@ export async function explanation(route, picture) {
     }),
   );
   light(0);
-  const about =
-    "Regions paired by colour and texture, the most alike first, with the share of the area that each pair covers.";
+  const by = found.kind === "subject" ? "what they show" : "colour and texture";
+  const about = `Regions paired by ${by}, the most alike first, with the share that each pair has in the match.`;
   return h(
     ".why.stack",
     h(".pair", example, match),
