@@ -85,8 +85,8 @@ class Comparison:
     def document(self) -> Document:
         protocol = self.protocol
         user = (
-            f"{protocol.queries:,} queries (seed {protocol.seed}){_FROM[protocol.start]}, each with "
-            f"{protocol.rounds} x {protocol.per_round} questions"
+            f"{protocol.queries:,} queries (seed {protocol.seed}){_FROM[protocol.start]}, "
+            f"each with {protocol.rounds} x {protocol.per_round} questions"
         )
         if protocol.noise or protocol.skip:
             user += (

@@ -1,7 +1,8 @@
 """Multiple-instance learning: which region of each marked picture was meant.
 
-It alternates between a fit and a choice, as MI-SVM does (Andrews et al., 2002). Each picture
-chooses by the model of all the others, since its own weight would hold it to its first choice.
+A first choice is fitted and then revised, as in MI-SVM (Andrews et al., 2002). Each picture is
+revised by the model of all the others, since its own weight would hold it to its first choice.
+More passes measured no gain.
 """
 
 from dataclasses import replace
@@ -9,14 +10,13 @@ from dataclasses import replace
 import numpy as np
 
 from cbir.learn import lssvm
-from cbir.learn.feedback import CODE_SCALE, Bags, Feedback, join
+from cbir.learn.feedback import CODE_SCALE, Bags, Feedback, join, project
 from cbir.learn.kernel import MixedKernel
 from cbir.learn.mix import default_mix
 from cbir.svm.core import solve
 
-PASSES = 2
-# With so many marks one pass is enough, and each costs their number cubed.
-_MANY_MARKS = 300
+# The first choice compares a picture with at most this many right ones, and as many others.
+_COMPARED = 40
 # The kernel's mean slope, which puts its linear part on the scale of scores.
 LINEAR_SLOPE = 0.6
 
@@ -36,19 +36,49 @@ def choose_instances(feedback: Feedback) -> tuple[Feedback, np.ndarray]:
     marked, examples, background = feedback.marked, feedback.examples, feedback.background
     spread = np.arange(len(background)) % background.instances.shape[1]
     background = background.at(_nearest_to_words(background, spread))
-    chosen = [_nearest_to_words(x, np.zeros(len(x), np.intp)) for x in (marked, examples)]
-    passes = 0 if not len(marked) else PASSES if len(marked) < _MANY_MARKS else 1
-    for left in range(passes, -1, -1):
-        single = replace(
-            feedback,
-            marked=marked.at(chosen[0]),
-            examples=examples.at(chosen[1]),
-            background=background,
-        )
-        if left:
-            directions = np.split(_held_out_directions(single), [len(marked)])
-            chosen = [_best(*each) for each in zip((marked, examples), directions, strict=True)]
-    return single, np.concatenate(chosen)
+
+    def taking(chosen: np.ndarray) -> Feedback:
+        ours, theirs = marked.at(chosen[: len(marked)]), examples.at(chosen[len(marked) :])
+        return replace(feedback, marked=ours, examples=theirs, background=background)
+
+    groups = (marked, examples)
+    first = _first_choice(feedback)
+    chosen = np.concatenate(list(map(_nearest_to_words, groups, np.split(first, [len(marked)]))))
+    if len(marked):
+        directions = np.split(_held_out_directions(taking(chosen)), [len(marked)])
+        chosen = np.concatenate(list(map(_best, groups, directions)))
+    return taking(chosen), chosen
+
+
+def _first_choice(feedback: Feedback) -> np.ndarray:
+    """What resembles the user's boxes or, without any, what sets the right pictures apart."""
+    codes = np.concatenate([feedback.marked.instances, feedback.examples.instances])
+    is_right = np.append(feedback.labels > 0, np.ones(len(feedback.examples), bool))
+    # All the instances of a picture with a box are that box.
+    if (is_boxed := is_right & (codes == codes[:, :1]).all((1, 2))).any():
+        return project(codes, codes[is_boxed, 0].mean(0)).argmax(1)
+    if is_right.sum() < 2 or not len(feedback.marked):
+        return np.zeros(len(codes), np.intp)
+    others = np.concatenate([codes[~is_right], feedback.background.instances])
+    own = _most_distinctive(codes[is_right], others[:_COMPARED])
+    chosen = project(codes, codes[is_right, own].mean(0)).argmax(1)
+    chosen[is_right] = own
+    return chosen
+
+
+def _most_distinctive(right: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """The instance of each right picture that recurs in the rest of them, and not in the others.
+
+    It is diverse density (Maron and Lozano-Perez, 1998), with means of cosines for its products.
+    """
+    count = min(len(right), _COMPARED)
+    peers = np.concatenate([right[:count], others]).swapaxes(0, 1).astype(np.float32, order="C")
+    chosen = np.zeros(len(right), np.intp)
+    for place, own in enumerate(right):
+        nearest = (peers @ own.T.astype(np.float32)).max(0)
+        recurrence = nearest[:count][np.arange(count) != place].mean(0)
+        chosen[place] = (recurrence - nearest[count:].mean(0)).argmax()
+    return chosen
 
 
 def _nearest_to_words(bags: Bags, otherwise: np.ndarray) -> np.ndarray:

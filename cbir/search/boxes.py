@@ -28,7 +28,7 @@ def of_rows(ranking: "Ranking", rows: Rows) -> Iterable[Box | None]:
     own = {
         row: label.box
         for label in ranking.labels.values()
-        if label.box
+        if label.box and (ranking.regions or label.answer != "source")
         for row in ranking.catalog.copies([label.picture]).tolist()
     }
     found: Iterable[Box | None] = repeat(None)
@@ -44,7 +44,7 @@ class Objects:
     """A square grid of region numbers over a picture, and for each region the thing it is in."""
 
     regions: list[list[int]]
-    boxes: list[Box]
+    boxes: list[list[float]]
 
 
 def objects_in(ranking: "Ranking", picture: Picture) -> Objects | None:
@@ -56,7 +56,7 @@ def objects_in(ranking: "Ranking", picture: Picture) -> Objects | None:
     own = catalog.features_of([picture], f"{regions.model}_boxes").astype(float)
     boxes, _ = locate(codes @ codes.T, own.repeat(len(codes), 0), _OBJECT_LEVEL)
     numbers = teaching.region_map(catalog, regions, picture)
-    return Objects(numbers.tolist(), list(map(tuple, boxes.round(3).tolist())))
+    return Objects(numbers.tolist(), boxes.round(3).tolist())
 
 
 def ranking_regions(ranking: "Ranking") -> RegionVectors | None:

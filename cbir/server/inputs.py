@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from fastapi import Depends, Query, Request, params
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, ConfigDict, Field, create_model
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, create_model
 
 from cbir.collection import Collection
 from cbir.errors import NotFoundError
@@ -23,6 +23,7 @@ MAX_PAGE = 2_000
 
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 PictureIds = Annotated[list[str], Field(max_length=MAX_MARKS)]
+Sides = Annotated[list[FiniteFloat], Field(min_length=4, max_length=4)]
 Offset = Annotated[int, Query(ge=0, le=10**9)]
 Limit = Annotated[int, Query(ge=0, le=MAX_PAGE)]
 

@@ -9,9 +9,8 @@ from pydantic import BaseModel, Field
 from cbir.collection import Collection
 from cbir.errors import CbirError
 from cbir.index.hits import Hit
-from cbir.index.records import Box
 from cbir.index.report import Skipped
-from cbir.server.inputs import Options
+from cbir.server.inputs import Options, Sides
 from cbir.server.updates import Update
 from cbir.server.workspace import OpenSearch, Workspace
 from cbir.text import printable
@@ -29,7 +28,9 @@ class PictureOut(BaseModel):
     width: int
     height: int
     thumbnail: str = Field(description="The address of a JPEG.")
-    box: Box | None = Field(description="Where the match is, in shares: left, top, right, bottom.")
+    box: Sides | None = Field(
+        description="Where the match is, in shares: left, top, right, bottom."
+    )
 
 
 class Pictures(BaseModel):

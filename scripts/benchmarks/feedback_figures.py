@@ -19,7 +19,8 @@ from PIL import Image
 
 import cbir
 from cbir.evaluation import Protocol, headline, labels_from_folders, measure
-from cbir.evaluation.user import EVERYTHING, draw_trials, simulate
+from cbir.evaluation.trials import draw_trials
+from cbir.evaluation.user import EVERYTHING, simulate
 from cbir.learn import lssvm, selectors, smoothing
 
 Labels = Mapping[Path, str]

@@ -54,7 +54,8 @@ def test_any_label_survives_any_separator(separator, names):
         ("x/a.jpg|cat", "comma, semicolon or tab"),
         ("/elsewhere/x/a.jpg,cat", "No row"),
         ("x/a.jpg,\n", "no labels"),
-        ("x/a.jpg,cat\nx/a.jpg,dog", "Line 2 .* one label"),
+        ("path,label,left,top,right,bottom\nx/a.jpg,cat,10,10,90,90", "Line 2 .* shares"),
+        ("path,label,left,top,right,bottom\nx/a.jpg,cat,0,0,1,", "Line 2 .* no proper box"),
         ("x/a.jpg,cat\ny/c.jpg,dog,small", "Line 2 .* more than a path and a label"),
         ("path,label\nx/a.jpg,dog,small", "Line 2 .* more cells than the header"),
         ('x/a.jpg,"cat\ny/c.jpg,dog\n', "quotes"),
@@ -64,6 +65,18 @@ def test_any_label_survives_any_separator(separator, names):
 def test_anything_else_names_its_cause(text, cause):
     with pytest.raises(CbirError, match=cause):
         read(text)
+
+
+def test_a_picture_may_have_several_labels_and_boxes():
+    assert read("x/a.jpg,cat\nx/a.jpg,dog\ny/c.jpg,dog")[0] == {
+        A: {"cat": [], "dog": []},
+        C: {"dog": []},
+    }
+    text = (
+        "Top;Left;Right;Bottom;path;label\n"
+        "0,1;0;1;0,5;x/a.jpg;cat\n0;0;1;1;x/a.jpg;cat\n;;;;y/c.jpg;dog"
+    )
+    assert read(text)[0] == {A: {"cat": [(0, 0.1, 1, 0.5), (0, 0, 1, 1)]}, C: {"dog": []}}
 
 
 def test_a_missing_picture_in_the_first_row_is_not_taken_for_a_header():

@@ -10,7 +10,8 @@ from sklearn.metrics import average_precision_score
 from cbir import CbirError
 from cbir.evaluation import Protocol, curves, headline, labels_from_folders, measure, metrics
 from cbir.evaluation.baselines import Baseline, rocchio, svm
-from cbir.evaluation.user import Answer, Round, Trace, draw_trials
+from cbir.evaluation.trials import draw_trials
+from cbir.evaluation.user import Answer, Round, Trace
 
 PATHS = [Path(f"/photos/{kind}/{number:02}.jpg") for kind in "abc" for number in range(30)]
 LABELS = labels_from_folders(Path("/photos"), PATHS)
@@ -115,3 +116,13 @@ def test_feedback_helps_a_real_search_and_no_feedback_changes_no_order(sample):
 def test_a_bad_protocol_names_the_option(wrong):
     with pytest.raises(CbirError, match=next(iter(wrong))):
         Protocol(**wrong)
+
+
+def test_small_things_are_scored_without_the_large_ones():
+    answers = [Answer(PATHS[0], True, "relevant", True), Answer(PATHS[1], True, "irrelevant")]
+    ranks, is_large = np.array([1, 2, 4, 5, 8, 9]), [False, True, False, False, True, False]
+    trace = Trace(PATHS[2], "x", [Round(answers, ranks, 10, is_large, [True, False])])
+    found = curves([trace])
+    without_large = [1, 0, 1, 1, 0, 0, 1, 0, 1]
+    expected = average_precision_score(without_large, -np.arange(9))
+    assert (found["small_map"].item(), found["on_target"].item()) == pytest.approx((expected, 0.5))

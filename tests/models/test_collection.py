@@ -29,12 +29,17 @@ def test_a_third_model_needs_only_its_entry(photos, published, monkeypatch):
 
 
 @pytest.mark.parametrize("is_large", [False, True])
-def test_words_rank_by_their_cosine_in_a_collection_of_any_size(photos, monkeypatch, is_large):
+def test_words_rank_by_picture_and_best_region_in_a_collection_of_any_size(
+    photos, monkeypatch, is_large
+):
     photos.update(model="siglip2")
     if is_large:
         for name, value in {"SCORE_ALL_UP_TO": 10, "SHORTLIST": 30, "_LONG_LIST": 20}.items():
             monkeypatch.setattr(space, name, value)
-    cosines = photos.features("siglip2") @ embed_text("siglip2", "a cat")
+    words, regions = embed_text("siglip2", "a cat"), photos.features("siglip2_regions")
+    best = (regions @ words / np.linalg.norm(regions, axis=2)).max(1)
+    whole = photos.features("siglip2") @ words
+    cosines = np.maximum(whole, 0.45 * whole + 0.55 * best)
     search = photos.search(text="a cat")
     found = [cosines[photos.paths.index(hit.path)] for hit in search.results(8)]
     assert found == pytest.approx(np.sort(cosines)[::-1][:8], abs=1e-3)

@@ -9,7 +9,7 @@ from PIL import Image
 from skimage import data
 
 from cbir.errors import CbirError
-from cbir.features.models import MODELS, embed, embed_images, embed_text
+from cbir.features.models import MODELS, embed_image, embed_images, embed_text
 from models import tiny
 
 pytestmark = pytest.mark.usefixtures("built_home")
@@ -21,12 +21,9 @@ def cosine(unit, other):
 
 
 def published_pixels(name, image):
-    """What the publisher's processor does, step by step."""
-    if name == "siglip2":
-        return np.asarray(image.resize((224, 224), Image.Resampling.BILINEAR))
-    width, height = (int(256 * side / min(image.size)) for side in image.size)
-    pixels = np.asarray(image.resize((width, height), Image.Resampling.BICUBIC))
-    return pixels[(height - 224) // 2 :, (width - 224) // 2 :][:224, :224]
+    """The whole frame, through the publisher's filter."""
+    kind = {"siglip2": Image.Resampling.BILINEAR, "dinov2": Image.Resampling.BICUBIC}[name]
+    return np.asarray(image.resize((224, 224), kind))
 
 
 @pytest.fixture(scope="module")
@@ -41,8 +38,31 @@ def test_pictures_match_the_reference(name, pictures):
     assert (rows.dtype, rows.shape) == (np.float32, (3, tiny.WIDTH))
     for row, picture in zip(rows, pictures, strict=True):
         pixels = published_pixels(name, picture)
-        assert np.abs(np.asarray(embed.SQUARES[name](picture), int) - pixels).max() <= 2
-        assert cosine(row, tiny.IMAGE_TOWERS[name](tiny.WEIGHTS[name], pixels)) > 0.999
+        assert cosine(row, tiny.IMAGE_TOWERS[name](tiny.WEIGHTS[name], pixels)[0]) > 0.999
+
+
+@both_models
+def test_a_region_pools_the_tokens_that_it_covers(name, pictures):
+    found, weights = embed_image(MODELS[name], pictures[0]), tiny.WEIGHTS[name]
+    tokens = tiny.IMAGE_TOWERS[name](weights, published_pixels(name, pictures[0]))[1:]
+    assert set(found.numbers.ravel()) == set(range(16))
+    for number, vector in enumerate(found.regions):
+        own = tokens[found.numbers.ravel() == number]
+        pooled = tiny.siglip2_head(weights, own, True) if name == "siglip2" else own.mean(0)
+        assert cosine(vector, pooled) > 0.995
+
+
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_panorama_is_seen_in_tiles_that_keep_their_places(pictures, axis):
+    squares = [np.asarray(each.resize((224, 224))) for each in (*pictures, pictures[0])]
+    panorama, tiles = Image.fromarray(np.concatenate(squares, axis)), np.roll((4, 1), axis)
+    found = embed_image(MODELS["dinov2"], panorama, tiles=tuple(tiles))
+    alone = embed_images(MODELS["dinov2"], [Image.fromarray(each) for each in squares])
+    assert cosine(found.whole, alone.mean(0)) > 0.9999
+    tokens = [tiny.dinov2_image(tiny.WEIGHTS["dinov2"], x)[1:].reshape(7, 7, -1) for x in squares]
+    for number, vector in enumerate(found.regions):
+        assert cosine(vector, np.concatenate(tokens, axis)[found.numbers == number].mean(0)) > 0.995
+    assert embed_image(MODELS["dinov2"], panorama).numbers.shape == tuple(np.roll((21, 7), axis))
 
 
 @both_models

@@ -36,7 +36,7 @@ def layer():
 def test_float_image_towers_equal_the_reference(published, name):
     pixels = np.random.default_rng(1).integers(0, 256, (224, 224, 3), np.uint8)
     checkpoint = towers.Checkpoint(published[name] / "model.safetensors", quantised=False)
-    found = run(towers.IMAGE_TOWERS[name](checkpoint), pixels).ravel()
+    found = run(towers.IMAGE_TOWERS[name](checkpoint), pixels)[0]
     assert relative_error(found, tiny.IMAGE_TOWERS[name](tiny.WEIGHTS[name], pixels)) < 1e-5
 
 

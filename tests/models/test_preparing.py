@@ -128,7 +128,7 @@ def test_an_unusable_home_is_explained(empty_home, published):
 
 def test_damage_is_found_and_repaired(published):
     prepare("dinov2", published["dinov2"])
-    graph = built("dinov2", "image.onnx")
+    graph = built("dinov2", "patches.onnx")
     whole = graph.read_bytes()
 
     graph.write_bytes(whole[:1000])
@@ -150,7 +150,7 @@ def test_damage_that_cannot_be_repaired_is_not_called_ready(published, tmp_path)
     weights = shutil.copytree(published["dinov2"], tmp_path / "weights")
     prepare("dinov2", weights)
     shutil.rmtree(weights)
-    flip_a_byte(built("dinov2", "image.onnx"))
+    flip_a_byte(built("dinov2", "patches.onnx"))
     with pytest.raises(CbirError, match="damaged"):
         embed_images(MODELS["dinov2"], PICTURES)
     assert not is_ready("dinov2")

@@ -45,7 +45,10 @@ def share_in(folder, hits):
 @pytest.mark.usefixtures("photos")
 @pytest.mark.parametrize("name", MODELS)
 def test_a_picture_matches_transformers(name):
-    row = embed_images(MODELS[name], [Image.fromarray(data.astronaut())])[0]
+    picture = Image.fromarray(data.astronaut())
+    if name == "dinov2":  # Its publisher's processor takes the middle.
+        picture = picture.resize((256, 256), Image.Resampling.BICUBIC).crop((16, 16, 240, 240))
+    row = embed_images(MODELS[name], [picture])[0]
     np.testing.assert_allclose(row[:12], ASTRONAUT[name], atol=0.2 / np.sqrt(len(row)))
 
 
@@ -90,3 +93,30 @@ def test_marks_refine_a_text_search(photos):
 @pytest.mark.parametrize("text", ["<eos><pad>", "caf\udce9\0", "🐘" * 100_000], ids=len)
 def test_odd_text_gives_a_unit_vector(text):
     assert np.linalg.norm(embed_text("siglip2", text)) == pytest.approx(1, abs=1e-5)
+
+
+@pytest.mark.parametrize("start", ["dinov2", "siglip2", "words"])
+def test_a_small_thing_is_found_in_a_scene_and_located(photos, tmp_path, start):
+    """Each scene is a grid of three by three pictures, and every third has one cat."""
+    rng, places = np.random.default_rng(0), {}
+    cats = [path for path in photos.paths if path.parent.name == "cat"]
+    others = [path for path in photos.paths if path not in cats]
+    (tmp_path / "scenes").mkdir()
+    for number in range(30):
+        cells, scene = list(rng.choice(others, 9)), Image.new("RGB", (450, 450))
+        if number % 3 == 0:
+            cells[cell := number // 3 % 9] = cats[number // 3]
+            places[f"{number}.jpg"] = np.tile([cell % 3, cell // 3], 2) / 3 + [0, 0, 1 / 3, 1 / 3]
+        for at, path in enumerate(cells):
+            scene.paste(Image.open(path).resize((150, 150)), (at % 3 * 150, at // 3 * 150))
+        scene.save(tmp_path / f"scenes/{number}.jpg")
+    scenes = cbir.Collection(tmp_path / "scenes")
+    scenes.update(model="siglip2" if start == "words" else start)
+    if start == "words":
+        search = scenes.search(text="a cat")
+    else:
+        search = scenes.search(scenes.root / "0.jpg", crop=places["0.jpg"])
+    right = [hit for hit in search.results(9) if hit.path.name in places]
+    assert len(right) >= 8
+    centres = [(np.add(hit.box[:2], hit.box[2:]) / 2, places[hit.path.name]) for hit in right]
+    assert sum(((box[:2] < x) & (x < box[2:])).all() for x, box in centres) >= 7

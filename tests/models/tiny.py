@@ -134,7 +134,7 @@ def dinov2_image(w, pixels):
         h = _linear(w, f"{name}.mlp.fc1", _norm(w, f"{name}.norm2", x))
         h = h * (1 + erf(h / np.sqrt(2))) / 2
         x = x + _linear(w, f"{name}.mlp.fc2", h) * w[f"{name}.layer_scale2.lambda1"]
-    return _norm(w, "layernorm", x)[0]
+    return _norm(w, "layernorm", x)
 
 
 def _siglip_mlp(w, name, norm, x):
@@ -155,11 +155,16 @@ def _siglip_encoder(w, tower, x):
 def siglip2_image(w, pixels):
     x = _patches(w, "vision_model.embeddings.patch_embedding", pixels / 127.5 - 1)
     x = _norm(w, "vision_model.post_layernorm", _siglip_encoder(w, "vision_model", x))
+    return np.vstack([siglip2_head(w, x), x])
+
+
+def siglip2_head(w, tokens, is_even=False):
     head = "vision_model.head"
-    x = np.vstack([w[f"{head}.probe"][0], x])
+    x = np.vstack([w[f"{head}.probe"][0], tokens])
     x = x @ w[f"{head}.attention.in_proj_weight"].T + w[f"{head}.attention.in_proj_bias"]
     query, key, value = np.split(x, 3, axis=1)
-    x = _linear(w, f"{head}.attention.out_proj", _attention(query[:1], key[1:], value[1:]))
+    query = query[:1] * (not is_even)
+    x = _linear(w, f"{head}.attention.out_proj", _attention(query, key[1:], value[1:]))
     return _siglip_mlp(w, head, "layernorm", x)[0]
 
 

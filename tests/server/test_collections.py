@@ -131,7 +131,7 @@ def test_warming_up_runs_the_text_tower_if_there_is_one(client, monkeypatch, has
 
     monkeypatch.setattr("cbir.features.models.embed_text", embed_text)
     if has_words:
-        monkeypatch.setattr("cbir.search.space.SearchSpace._text_model", "siglip2")
+        monkeypatch.setattr("cbir.search.words._text_model", lambda catalog: "siglip2")
     workspace = client.app.state.workspace
     workspace.warm_up()
     workspace.close()

@@ -6,11 +6,10 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, File, Form, Path, Request, Response, UploadFile
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, Field, FiniteFloat, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from cbir.collection import Collection
 from cbir.errors import NotFoundError
-from cbir.index.records import Box
 from cbir.limits import MAX_EXAMPLES, MAX_MARKS
 from cbir.search.boxes import Objects
 from cbir.server import decoding, files, inputs, outputs
@@ -20,14 +19,11 @@ from cbir.server.workspace import Workspace
 router = APIRouter(prefix="/searches", tags=["searches"])
 
 
-BoxIn = Annotated[list[FiniteFloat], Field(min_length=4, max_length=4)]
-
-
 class NewSearch(inputs.Adjusting):
     """`crop` is left, top, right, bottom on a single example: shares from 0 to 1, or pixels."""
 
     pictures: list[str] = Field(default=[], max_length=MAX_EXAMPLES)
-    crop: BoxIn | None = None
+    crop: inputs.Sides | None = None
 
 
 class MarkChanges(inputs.Answers):
@@ -35,7 +31,7 @@ class MarkChanges(inputs.Answers):
 
     skipped: inputs.PictureIds = Field(default=[])
     cleared: inputs.PictureIds = Field(default=[])
-    boxes: dict[str, BoxIn] = Field(
+    boxes: dict[str, inputs.Sides] = Field(
         default={}, max_length=MAX_MARKS, description="For pictures marked here: where, as a crop."
     )
 
@@ -47,7 +43,7 @@ class MarkIds(BaseModel):
     irrelevant: list[str]
     skipped: list[str]
     copies: dict[str, str] = Field(description="The other paths that share a mark, with it.")
-    boxes: dict[str, Box] = Field(description="The user's own, by the picture's id.")
+    boxes: dict[str, inputs.Sides] = Field(description="The user's own, by the picture's id.")
     can_undo: bool
     missing: list[str] = Field(default=[], description="Sent, but no longer in the collection.")
 
@@ -127,7 +123,7 @@ def get_marks(opened: Opened) -> MarkIds:
     marks = opened.search.marks
     given = {answer: [hit.id for hit in hits] for answer, hits in marks.given.items()}
     copies = {hit.id: answer for answer, hits in marks.copies.items() for hit in hits}
-    boxes = {hit.id: hit.box for hits in marks.given.values() for hit in hits if hit.box}
+    boxes = {hit.id: [*hit.box] for hits in marks.given.values() for hit in hits if hit.box}
     return MarkIds(**given, copies=copies, boxes=boxes, can_undo=marks.can_undo)
 
 
