@@ -10,7 +10,7 @@ import xxhash
 from PIL import Image
 
 from cbir.features import look, models, regions
-from cbir.features.models import segment
+from cbir.features.models import packing, segment
 from cbir.features.oklab import oklab
 from cbir.images import formats
 
@@ -71,7 +71,19 @@ class Extractor:
         return np.frombuffer(b"".join([row or blank for row in rows]), dtype)
 
     def unpack(self, rows: Iterable[bytes | None], name: str) -> np.ndarray:
-        return self.derived.get(name, itemgetter(name))(self.records(rows))
+        return self.array(self.records(rows), name)
+
+    def array(self, records: np.ndarray, name: str) -> np.ndarray:
+        return self.derived.get(name, itemgetter(name))(records)
+
+    @property
+    def offered(self) -> list[str]:
+        """The arrays that users can read: for a model's regions, not their packed form."""
+        packed = {f"{self.companion}_{name}" for name in ("mean", "steps", "codes")}
+        return [
+            *(self.derived if self.companion else ()),
+            *(x for x in self.shapes if x not in packed),
+        ]
 
     def _type(self, name: str) -> str:
         return "i1" if name in self.integers else "<f2"
@@ -90,14 +102,20 @@ def _embed(model: models.Model, batch: Batch) -> dict[str, np.ndarray]:
 
 
 def _embed_regions(model: models.Model, batch: Batch) -> dict[str, np.ndarray]:
-    arrays: dict[str, list[np.ndarray]] = {"regions": [], "salience": [], "boxes": [], "map": []}
-    for each in batch.embedded(model):
-        # Only a region's direction counts, so its scale is not stored.
-        arrays["regions"].append(np.rint(127 * each.regions / abs(each.regions).max(1)[:, None]))
-        arrays["salience"].append(segment.salience(each.numbers, each.regions, each.whole))
-        arrays["boxes"].append(segment.bounding_boxes(each.numbers))
-        arrays["map"].append(segment.region_map(each.numbers))
-    return {f"{model.name}_{name}": np.array(rows) for name, rows in arrays.items()}
+    rows = [
+        packing.pack(each.regions)
+        | {
+            "salience": segment.salience(each.numbers, each.regions, each.whole),
+            "boxes": segment.bounding_boxes(each.numbers),
+            "map": segment.region_map(each.numbers),
+        }
+        for each in batch.embedded(model)
+    ]
+    return {f"{model.name}_{name}": np.array([row[name] for row in rows]) for name in rows[0]}
+
+
+def _unpack_regions(model: str, records: np.ndarray) -> np.ndarray:
+    return packing.unpack(*(records[f"{model}_{name}"] for name in ("mean", "steps", "codes")))
 
 
 COLOR_TEXTURE = Extractor(
@@ -127,7 +145,9 @@ def regions_of(name: str) -> Extractor:
     """A model's regions: their vectors, salience and boxes, and a grid of their numbers."""
     model, count = models.find_model(name), segment.REGIONS
     shapes = {
-        f"{name}_regions": (count, model.dimensions),
+        f"{name}_mean": (model.dimensions,),
+        f"{name}_steps": (count,),
+        f"{name}_codes": (count, model.dimensions // 2),
         f"{name}_salience": (count,),
         f"{name}_boxes": (count, 4),
         f"{name}_map": (segment.MAP_SIDE, segment.MAP_SIDE),
@@ -138,7 +158,8 @@ def regions_of(name: str) -> Extractor:
         shapes,
         partial(_embed_regions, model),
         kinds={},
-        integers=(f"{name}_regions", f"{name}_map"),
+        derived={f"{name}_regions": partial(_unpack_regions, name)},
+        integers=(f"{name}_codes", f"{name}_map"),
         companion=name,
     )
 

@@ -41,8 +41,6 @@ _SHRINKAGE = 0.3
 _LEAST_GAIN = 0.05
 # Among n pictures that weight is at least this / n, the correlation that chance gives.
 _CHANCE_AGREEMENT = 4
-# A model's regions: the pictures that their view is fitted to, and each region's neighbours.
-_REGION_SAMPLE = 256
 _REGION_NEIGHBORS = 5
 _REGION_LEAST_GAIN = 0.03
 # Pictures whose mean regions have a higher cosine are versions of one shot.
@@ -85,7 +83,7 @@ def fit_region_view(raw: np.ndarray) -> View:
 
     What recurs from picture to picture is kinds of thing, and what does not is pose and light.
     """
-    raw = raw[raw.any((1, 2))][:_REGION_SAMPLE] if raw.any() else np.ones((1, *raw.shape[1:]))
+    raw = raw[raw.any((1, 2))] if raw.any() else np.ones((1, *raw.shape[1:]))
     count, each, size = raw.shape
     rows = _unit(raw.reshape(-1, size).astype(np.float32))
     rows -= (mean := rows.mean(0))

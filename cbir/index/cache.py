@@ -21,10 +21,10 @@ from filelock import FileLock
 
 from cbir.errors import CbirError
 from cbir.features import views as view_module
-from cbir.features.extractors import COLOR_TEXTURE, Extractor, regions_of, with_models
+from cbir.features.extractors import COLOR_TEXTURE, Extractor, with_models
 from cbir.features.views import View, fit_region_view, fit_view
 from cbir.index.listing import Listing
-from cbir.index.regions import ARRAYS, RegionVectors
+from cbir.index.regions import ARRAYS, RAW_ARRAYS, RegionVectors
 from cbir.index.report import Progress
 from cbir.index.store import contents, files
 from cbir.index.store.database import Connection, Database, generation, setting
@@ -38,7 +38,8 @@ FOLDER = "cbir-cache"
 REFIT_UP_TO = 20_000
 _DRIFT = 0.2
 _SAMPLE = 4096
-_PIECE = 512
+_REGION_SAMPLE = 256
+_PIECE = 256
 _READ_BYTES = 1 << 18
 _LAYOUT = 3
 
@@ -111,7 +112,7 @@ def _build(
         manifest, views, kept = dict(old.manifest), _views_of(old), len(old.numbers)
         numbers, scales = np.concatenate([old.numbers, fresh]), [old.vectors.scales]
     else:
-        views = _fit(_read(sql, extractors, live[:_SAMPLE]), _models_with_regions(extractors))
+        views = _fit(partial(_read, sql), extractors, live)
         manifest = {"key": key, "token": secrets.token_hex(8), "fitted": len(live)}
         manifest |= {"views": list(views), "regions": _models_with_regions(extractors)}
         numbers, scales, kept = live, [], 0
@@ -180,15 +181,16 @@ def _assemble(
     return Snapshot(manifest, numbers, vectors, regions, listing)
 
 
-def _fit(raw: Mapping[str, np.ndarray], models: Sequence[str]) -> dict[str, View]:
+def _fit(read: Callable, extractors: Sequence[Extractor], live: np.ndarray) -> dict[str, View]:
     def fit(name: str) -> View:
         if raw[name].ndim == 3:
             return fit_region_view(raw[name])
         rows = raw[name][is_described(name, raw[name])]
         return fit_view(name, rows if len(rows) else np.zeros((1, rows.shape[1]), rows.dtype))
 
-    extras = {name for model in models for name in regions_of(model).shapes}
-    names = [*(x for x in raw if x not in extras), *(f"{model}_regions" for model in models)]
+    raw = read([each for each in extractors if not each.companion], live[:_SAMPLE])
+    names = [*raw, *(each.name for each in extractors if each.companion)]
+    raw |= read([each for each in extractors if each.companion], live[:_REGION_SAMPLE])
     with ThreadPoolExecutor(usable_cores()) as threads:
         return dict(zip(names, threads.map(fit, names), strict=True))
 
@@ -212,10 +214,13 @@ def _read(
     """The raw arrays of every stored view, reading each extractor's rows once."""
     raw: dict[str, np.ndarray] = {}
     for extractor in extractors:
-        if names := [x for x in extractor.shapes if x in extractor.kinds or extractor.companion]:
+        names = [name for name in extractor.kinds if name in extractor.shapes]
+        if extractor.companion:
+            names = [f"{extractor.companion}_{name}" for name in RAW_ARRAYS]
+        if names:
             packed = contents.features(sql, numbers.tolist(), extractor.fingerprint)
             records = extractor.records(packed)
-            raw |= {name: records[name] for name in names}
+            raw |= {name: extractor.array(records, name) for name in names}
     return raw
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from cbir.errors import CbirError, NotFoundError
 from cbir.features.extractors import Extractor, missing, owner_of
+from cbir.features.models import MODELS
 from cbir.features.views import fit_view
 from cbir.index import extract
 from cbir.index.cache import Snapshot
@@ -20,15 +21,18 @@ from cbir.index.folders import Folders
 from cbir.index.hits import Hit, Hits, Member, content_in
 from cbir.index.paths import Paths
 from cbir.index.records import Box, Content, Picture, PictureKey
+from cbir.index.regions import RAW_ARRAYS, RegionVectors
 from cbir.index.store import contents
 from cbir.index.store.database import Database
 from cbir.index.vectors import Vectors
 from cbir.learn.feedback import Layout, Rows
+from cbir.learn.trust import trust_in_looks
 from cbir.workers import usable_cores
 
 T = TypeVar("T")
 
 _READ_ROWS = 4096
+_TRUST_SAMPLE = 8000
 _MOST_PATHS_KEPT = 50_000
 _FACTS = np.dtype([("width", "i4"), ("height", "i4"), ("format", "S8"), ("taken", "S19")])
 
@@ -193,6 +197,31 @@ class Catalog:
         names = names or [name for name in self.vectors.views if name != "classic"]
         views = self._table(names).views
         return Layout({name: views[name].width for name in names}, kinds)
+
+    def regions_in(self, layout: Layout) -> RegionVectors | None:
+        """Those of one model, since two cut a picture differently: the one with words if any."""
+        names = [name for name in layout if name in self.regions]
+        return self.regions[max(names, key=lambda name: MODELS[name].has_text)] if names else None
+
+    def trust(self, layout: Layout) -> dict[str, float]:
+        """This collection's prior weights of colour and texture, beside a model."""
+
+        def measure() -> dict[str, float]:
+            return trust_in_looks(layout, self.instances(self.rows[:_TRUST_SAMPLE], layout)[:, 0])
+
+        has_model = "subject" in layout.kinds.values()
+        return self.derived(("trust", *layout), measure) if has_model else {}
+
+    def region_codes(self, regions: RegionVectors, pictures: Sequence[Picture]) -> np.ndarray:
+        """As `vectors_of`, for `RegionVectors.take`."""
+        rows = self.rows_showing(pictures)
+        codes = regions.take(rows)
+        if outside := [pictures[at] for at in np.flatnonzero(rows < 0).tolist()]:
+            names = (f"{regions.model}_{name}" for name in RAW_ARRAYS)
+            raw = {name: self.features_of(outside, name) for name in names}
+            encoded = RegionVectors.encode(regions.model, regions.view, raw)
+            codes[rows < 0] = encoded.take(np.arange(len(outside)))
+        return codes
 
     def instances(self, rows: Rows, layout: Layout) -> np.ndarray:
         """Vectors (n, instances, d). A picture's first instance is the whole of it."""

@@ -145,7 +145,7 @@ class Index:
     def features(self, name: str, numbers: np.ndarray) -> np.ndarray:
         with self.database.read() as sql:
             extractors = cache.extractors_in_use(sql)
-        if name not in (held := [array for each in extractors for array in each.shapes]):
+        if name not in (held := [array for each in extractors for array in each.offered]):
             remedy = f" Add it with `update(model={name!r})`." if name in models.MODELS else ""
             raise CbirError(f"This index holds {', '.join(held)}, and no {name!r}.{remedy}")
         extractor = owner_of(extractors, name)

@@ -11,6 +11,7 @@ from cbir.learn.feedback import CODE_SCALE, Rows, project
 
 # A picture's instances: the mean of its regions by salience, then each region.
 INSTANCES = 1 + REGIONS
+RAW_ARRAYS = ("regions", "salience", "boxes")
 ARRAYS = ("codes", "coarse", "boxes")
 # How many leading dimensions the scan of a large collection reads.
 _COARSE = 24

@@ -50,7 +50,7 @@ def status(database: Database, root: Path) -> Status:
         features: dict[str, int] = {}
         for extractor in with_models(setting(sql, "models", [])):
             held = files.count_described(sql, extractor.fingerprint)
-            features |= dict.fromkeys(extractor.shapes, held)
+            features |= dict.fromkeys(extractor.offered, held)
         return Status(
             root,
             os.path.isdir(root),

@@ -14,12 +14,6 @@ DEFAULT_WEIGHTS = {"color": 1.0, "texture": 1.0, "subject": 4.5}
 # Colour and texture gain more from marks than a model does, so its weight decays to this one.
 LATE_SUBJECT_WEIGHT = 1.5
 SUBJECT_HALF_LIFE = 20
-# With a model, colour and texture count by how well they agree with it in this collection: fully
-# at this mean cosine between pictures of one subject, and within these limits.
-FULL_AGREEMENT = 0.23
-TRUST_RANGE = (0.35, 1.4)
-_PROBES = 150
-_NEIGHBORS = 20
 # Each alternative to the default mix multiplies one kind's weight by one of these.
 BOOSTS = (0.3, 3.0, 10.0, 40.0)
 # An alternative's log prior falls by this much for each unit of log boost.
@@ -48,26 +42,6 @@ def default_mix(feedback: Feedback) -> dict[str, float]:
     subject = decay * DEFAULT_WEIGHTS["subject"] + (1 - decay) * LATE_SUBJECT_WEIGHT
     weights = {**DEFAULT_WEIGHTS, **feedback.trust, "subject": subject}
     return fixed_mix(feedback.layout, feedback.mix or weights)
-
-
-def trust_in_looks(layout: Layout, sample: np.ndarray) -> dict[str, float]:
-    """The prior weights of colour and texture, from a sample (n, d) of the collection.
-
-    Where pictures of one subject also look alike, these help. In cluttered scenes they mislead.
-    """
-    kinds = set(layout.kinds.values())
-    if "subject" not in kinds or len(sample) < _PROBES:
-        return {}
-    probes = sample[:_PROBES]
-    cosines = {x: MixedKernel.of(layout, {x: 1.0}).similarity(sample, probes).T for x in kinds}
-    subject, count = cosines.pop("subject"), min(_NEIGHBORS, len(sample) // _NEIGHBORS)
-    np.fill_diagonal(subject, -1)
-    neighbors = np.argpartition(-subject, count)[:, :count]
-    shares = {
-        kind: max(np.take_along_axis(values, neighbors, 1).mean(), 0) / FULL_AGREEMENT
-        for kind, values in cosines.items()
-    }
-    return {kind: float(np.clip(share**1.5, *TRUST_RANGE)) for kind, share in shares.items()}
 
 
 def learn_mix(feedback: Feedback) -> dict[str, float]:

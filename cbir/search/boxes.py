@@ -52,7 +52,7 @@ def objects_in(ranking: "Ranking", picture: Picture) -> Objects | None:
     catalog, regions = ranking.catalog, ranking.space.regions
     if regions is None:
         return None
-    codes = teaching.instances_of(catalog, regions, [picture])[0, 1:].astype(np.float32)
+    codes = catalog.region_codes(regions, [picture])[0, 1:].astype(np.float32)
     own = catalog.features_of([picture], f"{regions.model}_boxes").astype(float)
     boxes, _ = locate(codes @ codes.T, own.repeat(len(codes), 0), _OBJECT_LEVEL)
     numbers = teaching.region_map(catalog, regions, picture)

@@ -41,7 +41,7 @@ def _by_subject(
     place = int(np.where(is_right, terms[: len(teachers)], -np.inf).argmax())
     picture = teachers[place].picture
     masses = _masses(ranking, regions, teachers[place], ranking.chosen[place])
-    sources = teaching.instances_of(catalog, regions, [picture])[0, 1:] / CODE_SCALE
+    sources = catalog.region_codes(regions, [picture])[0, 1:] / CODE_SCALE
     costs = 1 - sources @ (regions.take(rows)[0, 1:] / CODE_SCALE).T
     # Partial matching is free to use any region; the learner saw only those in the box.
     is_open = boxes.located(ranking, regions, rows)[1][0] if ranking.regions else True

@@ -126,7 +126,7 @@ class Ranking:
             return None
         examples = self.examples[:_MOST_MATCHED]
         salience = self.catalog.features_of(examples, f"{regions.model}_salience")
-        codes = teaching.instances_of(self.catalog, regions, examples)
+        codes = self.catalog.region_codes(regions, examples)
         return codes[:, 1:] / np.float32(CODE_SCALE), salience.astype(np.float32)
 
     @property
@@ -175,7 +175,7 @@ class Ranking:
             np.array([1.0 if label.answer == "relevant" else -1.0 for label in self.marks]),
             self.bags(self.catalog.rows[:BACKGROUND]),
             space.query.mix,
-            space.trust,
+            self.catalog.trust(space.layout),
         )
         whole = np.zeros(len(feedback.marked) + len(feedback.examples), np.intp)
         return choose_instances(feedback) if regions else (feedback, whole)

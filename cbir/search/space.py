@@ -12,7 +12,6 @@ from cbir.index.catalog import Catalog
 from cbir.index.regions import RegionVectors
 from cbir.learn.feedback import Bags, Layout, Rows, best_of
 from cbir.learn.learners import LEARNERS, Learner, RelevanceModel, as_learner
-from cbir.learn.mix import trust_in_looks
 from cbir.learn.rankers import RANKERS, Ranker, as_ranker
 from cbir.learn.selectors import SELECTORS, Selector, as_selector
 from cbir.search import filters
@@ -25,7 +24,6 @@ SCORE_ALL_UP_TO = 10_000
 SHORTLIST = 4_000
 _LONG_LIST = 20_000
 _LONG_LIST_SHARE = 0.04
-_SAMPLE = 8000
 
 
 def choices() -> dict[str, list[str]]:
@@ -72,20 +70,8 @@ class SearchSpace:
 
     @cached_property
     def regions(self) -> RegionVectors | None:
-        """Those of one model, since two cut a picture differently: the one with words if any."""
-        mix, held = self.query.mix, self.catalog.regions
-        names = [name for name in self.layout if name in held and (not mix or mix.get("subject"))]
-        return held[max(names, key=lambda name: models.MODELS[name].has_text)] if names else None
-
-    @cached_property
-    def trust(self) -> dict[str, float]:
-        catalog, layout = self.catalog, self.layout
-
-        def measure() -> dict[str, float]:
-            return trust_in_looks(layout, catalog.instances(catalog.rows[:_SAMPLE], layout)[:, 0])
-
-        has_model = "subject" in layout.kinds.values()
-        return catalog.derived(("trust", *layout), measure) if has_model else {}
+        mix = self.query.mix
+        return None if mix and not mix.get("subject") else self.catalog.regions_in(self.layout)
 
     @cached_property
     def words(self) -> Words | None:

@@ -35,7 +35,7 @@ def bags_of(ranking: "Ranking", labels: Sequence[Label]) -> Bags:
     affinity = space.words.of(pictures) if space.words else None
     if regions is None:
         return Bags(whole[:, None], affinity)
-    codes = instances_of(catalog, regions, pictures)
+    codes = catalog.region_codes(regions, pictures)
     for at, label in enumerate(labels):
         if (weights := pointed_weights(ranking, regions, label)) is None:
             continue
@@ -47,20 +47,6 @@ def bags_of(ranking: "Ranking", labels: Sequence[Label]) -> Bags:
                     vector += _mean_region(catalog, regions, source.picture, inside)
         codes[at] = encode(regions.view, vector)
     return Bags(codes, affinity, whole)
-
-
-def instances_of(
-    catalog: Catalog, regions: RegionVectors, pictures: Sequence[Picture]
-) -> np.ndarray:
-    """A picture of the collection has its row. Any other gets the codes that it would have."""
-    rows = catalog.rows_showing(pictures)
-    codes = regions.take(rows)
-    if outside := [pictures[at] for at in np.flatnonzero(rows < 0).tolist()]:
-        names = (f"{regions.model}_{name}" for name in ("regions", "salience", "boxes"))
-        raw = {name: catalog.features_of(outside, name) for name in names}
-        encoded = RegionVectors.encode(regions.model, regions.view, raw)
-        codes[rows < 0] = encoded.take(np.arange(len(outside)))
-    return codes
 
 
 def pointed_weights(ranking: "Ranking", regions: RegionVectors, label: Label) -> np.ndarray | None:

@@ -15,8 +15,8 @@ from cbir.learn.feedback import best_of
 # A region's share of its affinity. The rest is its picture's: regions alone do worse than that.
 REGION_SHARE = 0.55
 # The regions of this many pictures are read, those whose own vectors are nearest the words.
-_MOST_READ = 3000
-_PIECE = 200
+_MOST_READ = 2000
+_PIECE = 50
 
 
 class Words:
@@ -37,7 +37,7 @@ class Words:
         rows = rows[np.argsort(-whole[rows])]
         name = f"{self._model}_regions"
         read = [
-            self._with_regions(whole[piece], self._catalog.features(name, piece, np.int8))
+            self._with_regions(whole[piece], self._catalog.features(name, piece, np.float32))
             for piece in np.split(rows, range(_PIECE, len(rows), _PIECE))
         ]
         # The others gain what the last of these gained from their best region.
@@ -58,9 +58,8 @@ class Words:
         regions = self._catalog.features_of(pictures, f"{self._model}_regions")
         return self._with_regions(whole, regions)
 
-    def _with_regions(self, whole: np.ndarray, codes: np.ndarray) -> np.ndarray:
-        regions = codes.astype(np.float32)
-        cosines = regions @ self._vector / np.sqrt(np.vecdot(regions, regions) + 1)
+    def _with_regions(self, whole: np.ndarray, regions: np.ndarray) -> np.ndarray:
+        cosines = regions @ self._vector
         return np.c_[whole, (1 - REGION_SHARE) * whole[:, None] + REGION_SHARE * cosines]
 
 

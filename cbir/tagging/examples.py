@@ -20,6 +20,7 @@ from cbir.index.report import Skipped
 from cbir.index.scan import Scan
 from cbir.labels.label import Label
 from cbir.places import AnyPath, absolute
+from cbir.tagging.vectors import of_pictures, of_rows
 
 
 @dataclass(frozen=True)
@@ -121,9 +122,9 @@ def _describe(
 ) -> tuple[np.ndarray, np.ndarray]:
     rows = np.array([key if isinstance(key, int) else -1 for key in kept])
     others: list = [each.picture for key, each in kept.items() if not isinstance(key, int)]
-    vectors = catalog.vectors.take(rows, catalog.layout())
+    vectors = of_rows(catalog, rows)
     sketches = catalog.features("sketch", rows)
-    vectors[rows < 0] = catalog.vectors_of(others, catalog.layout())
+    vectors[rows < 0] = of_pictures(catalog, others)
     sketches[rows < 0] = catalog.features_of(others, "sketch")
     return vectors, sketches
 

@@ -16,6 +16,7 @@ from cbir.tagging.confidence import fit_sharpness, probabilities
 from cbir.tagging.examples import Examples
 from cbir.tagging.settings import Settings
 from cbir.tagging.solvers import Solver, TrainingSet
+from cbir.tagging.vectors import layout_of, of_rows
 
 # Self-training: confident predictions join the examples as pseudo-labels, at a low weight. They
 # are those in the more confident half of their class, or at least this likely.
@@ -49,7 +50,7 @@ class TagModel:
     ) -> None:
         self.catalog, self.examples, self._settings = catalog, examples, settings
         self.corrections: dict[int, int] = {}
-        self._layout = catalog.layout()
+        self._layout = layout_of(catalog)
         self._last_labels: np.ndarray = np.empty(0)
         pairs = [(row, self.code_of(name)) for row, name in rejected if name in examples.classes]
         self._rejected = np.array(pairs, np.intp).reshape(-1, 2).T
@@ -173,7 +174,7 @@ class TagModel:
         return {row: codes[place] for row, place in self.examples.places.items()} | self.corrections
 
     def _vectors(self, rows: np.ndarray) -> np.ndarray:
-        return self._settings.embed(self.catalog.vectors.take(rows, self._layout), self._layout)
+        return self._settings.embed(of_rows(self.catalog, rows), self._layout)
 
     def _rejections_among(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Indices into an array (rows, classes), for consecutive rows."""

@@ -7,7 +7,7 @@ import numpy as np
 from cbir.collection import Collection
 from cbir.learn.feedback import Layout
 from cbir.learn.kernel import MixedKernel
-from cbir.learn.mix import fixed_mix
+from cbir.learn.mix import DEFAULT_WEIGHTS, fixed_mix
 from cbir.svm.kernels import KERNELS, Kernel
 
 _KEY = "tuned"
@@ -43,10 +43,11 @@ def start_kernel(name: str) -> Kernel:
 
 def settings_for(photos: Collection) -> Settings:
     """The tuned settings, unless a model has been added or dropped since; else the defaults."""
-    layout, stored = photos.index.searchable().layout(), photos.index.preference(_KEY)
+    catalog, stored = photos.index.searchable(), photos.index.preference(_KEY)
+    layout = catalog.layout()
     if stored and stored["views"] == list(layout):
         return Settings(**stored["settings"] | {"theta": tuple(stored["settings"]["theta"])})
-    return Settings(fixed_mix(layout, None))
+    return Settings(fixed_mix(layout, DEFAULT_WEIGHTS | catalog.trust(layout)))
 
 
 def store(photos: Collection, layout: Layout, settings: Settings) -> None:

@@ -19,6 +19,7 @@ from cbir.svm.tuners import TUNERS
 from cbir.tagging.examples import gather, in_folders
 from cbir.tagging.settings import Settings, settings_for, start_kernel, store
 from cbir.tagging.solvers import Dense, TrainingSet
+from cbir.tagging.vectors import layout_of
 
 DEFAULT_TUNER = "random"
 DEFAULT_BUDGET = 64
@@ -67,7 +68,7 @@ def tune(
     catalog, folder = photos.index.searchable(), photos.root if examples is None else examples
     remedy = f"Put each class's pictures in its own sub-folder of {folder}."
     labelled = gather(catalog, in_folders(photos.index, catalog, folder), (), remedy)
-    classes, layout = len(labelled.classes), catalog.layout()
+    classes, layout = len(labelled.classes), layout_of(catalog)
     order = stratified_order(labelled.codes, np.random.default_rng(0))
     train, test = np.split(order, [max(min(len(order) // 2, _MOST_TUNED_ON), 2 * classes)])
     test = test[:_MOST_HELD_OUT]
@@ -110,6 +111,6 @@ def tune(
     # McNemar's test: by chance alone, the lead has a variance of wins + losses.
     stored = wins - losses > 2 * math.sqrt(wins + losses)
     if stored:
-        store(photos, layout, found)
+        store(photos, catalog.layout(), found)
     accuracies = float(before.mean()), float(after.mean())
     return Tuning(*accuracies, wins, losses, stored, found, len(train), len(test), labelled.skipped)

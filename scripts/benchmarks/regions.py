@@ -25,9 +25,10 @@ from cbir.evaluation.setting import LabelFile, Setting
 from cbir.features.models import MODELS, embed_image
 from cbir.features.models.segment import REGIONS, region_map, unit
 from cbir.features.views import fit_region_view
-from cbir.learn.feedback import CODE_SCALE
+from cbir.learn.mix import fixed_mix
 from cbir.learn.regions import weights_in_box
-from cbir.tagging import settings_for
+from cbir.tagging import Settings, settings_for
+from cbir.tagging.vectors import layout_of, of_rows
 from large_collections import pad
 
 LAYOUTS = {"panorama, 1 x 3": (1, 3), "mosaic, 2 x 2": (2, 2)}
@@ -74,18 +75,17 @@ def tagging(photos: cbir.Collection, args: argparse.Namespace) -> None:
         photos.index.catalog(),
         settings_for(photos),
     )
-    whole = settings.embed(*photos.vectors(list(single)))
-    rows = catalog.rows_of(map(catalog.require, single))
-    salient = catalog.regions[args.model].take(rows)[:, 0] / CODE_SCALE
+    rows, layout = catalog.rows_of(map(catalog.require, single)), catalog.layout()
+    seen = {
+        "whole pictures": Settings(fixed_mix(layout, None)).embed(*photos.vectors(list(single))),
+        "as `tag` sees them": settings.embed(of_rows(catalog, rows), layout_of(catalog)),
+    }
     targets, rng = classes[:, None] == np.unique(classes), np.random.default_rng(0)
     draws = [
         np.concatenate([rng.permutation(np.flatnonzero(x))[:5] for x in targets.T])
         for _ in range(10)
     ]
-    for name, vectors in {
-        "whole": whole,
-        "with regions": unit(np.c_[whole, 0.8 * salient]),
-    }.items():
+    for name, vectors in seen.items():
         ridge, right = KernelRidge(alpha=1 / settings.C, kernel="rbf", gamma=0.75), []
         for known in draws:
             guessed = ridge.fit(vectors[known], targets[known]).predict(vectors).argmax(1)
@@ -115,9 +115,7 @@ def round_time(photos: cbir.Collection, args: argparse.Namespace) -> None:
                     asked = search.suggest(10)
                     rounds.append(time.perf_counter() - began)
             first, each = (1000 * statistics.median(x) for x in (firsts, rounds))
-            print(
-                f"{args.images:,} pictures, from a {start}: first page {first:.0f} ms, round {each:.0f} ms"
-            )
+            print(f"from a {start}: first page {first:.0f} ms, round {each:.0f} ms")
         large.close()
 
 

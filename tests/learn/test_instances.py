@@ -10,15 +10,16 @@ from hypothesis import strategies as st
 from sklearn.cluster import AgglomerativeClustering
 from sklearn.metrics import adjusted_rand_score, average_precision_score
 
-from cbir.features.models import segment
+from cbir.features.models import packing, segment
 from cbir.features.models.segment import unit
 from cbir.features.views import fit_region_view
 from cbir.learn import instances, lssvm
 from cbir.learn.feedback import Bags, Feedback, Layout, join, project
 from cbir.learn.kernel import MixedKernel
 from cbir.learn.learners import as_learner
-from cbir.learn.mix import default_mix, trust_in_looks
+from cbir.learn.mix import default_mix
 from cbir.learn.regions import locate, partial_matches, weights_in_box
+from cbir.learn.trust import trust_in_looks
 
 LAYOUT = Layout({"model": 16}, {"model": "subject"}).with_regions("regions", 32)
 
@@ -139,3 +140,12 @@ def test_colour_is_trusted_where_it_goes_with_the_subject():
     kinds = {"model": "subject", "color": "color", "texture": "texture"}
     trust = trust_in_looks(Layout(dict.fromkeys(kinds, 16), kinds), sample)
     assert trust["color"] > 1 > 0.5 > trust["texture"]
+
+
+@settings(max_examples=20)
+@given(st.integers(0, 999), st.sampled_from([0, 0.3, 3]))
+def test_packed_regions_come_back_within_an_eighth_of_their_spread(seed, spread):
+    rng = np.random.default_rng(seed)
+    regions = unit(rng.normal(size=128) + spread * rng.normal(size=(16, 128)))
+    [found] = packing.unpack(**{name: x[None] for name, x in packing.pack(regions).items()})
+    assert np.linalg.norm(found - regions) < np.linalg.norm(regions - regions.mean(0)) / 8 + 2e-3

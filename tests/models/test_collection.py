@@ -37,7 +37,7 @@ def test_words_rank_by_picture_and_best_region_in_a_collection_of_any_size(
         for name, value in {"SCORE_ALL_UP_TO": 10, "SHORTLIST": 30, "_LONG_LIST": 20}.items():
             monkeypatch.setattr(space, name, value)
     words, regions = embed_text("siglip2", "a cat"), photos.features("siglip2_regions")
-    best = (regions @ words / np.linalg.norm(regions, axis=2)).max(1)
+    best = (regions @ words).max(1)
     whole = photos.features("siglip2") @ words
     cosines = np.maximum(whole, 0.45 * whole + 0.55 * best)
     search = photos.search(text="a cat")

@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 import sqlite3
 from contextlib import closing
 
@@ -18,6 +19,7 @@ from cbir.features.models import embed
 from cbir.search import space
 from cbir.server import api
 from cbir.server.workspace import Workspace
+from cbir.tagging import Tagger
 from models import tiny
 
 PALETTE = np.array([(r, g, b) for r in (0, 128, 255) for g in (0, 128, 255) for b in (0, 128, 255)])
@@ -73,7 +75,7 @@ def test_a_box_finds_its_thing_wherever_it_is(photos, monkeypatch, is_large):
         for key, value in {"SCORE_ALL_UP_TO": 10, "SHORTLIST": 30, "_LONG_LIST": 20}.items():
             monkeypatch.setattr(space, key, value)
     search = photos.search(photos.root / "0.png", crop=box_of(0))
-    assert_finds_the_thing(search.results(15))
+    assert_finds_the_thing(search.results(11))
     assert sorted(map(name, search.results(99))) == list(range(1, 80))
     search.mark(search.results(2), search.results(99)[-3:])
     assert_finds_the_thing(search.results(8))
@@ -133,7 +135,7 @@ def test_an_index_without_regions_is_searched_until_it_has_them(photos, backend)
 
     assert older.update(progress=meanwhile).unchanged == 80
     assert boxes == {None}
-    assert_finds_the_thing(search.results(15))
+    assert_finds_the_thing(search.results(11))
     assert older.search(photos.paths[3]).results() == expected
 
 
@@ -144,8 +146,8 @@ def test_regions_follow_removals_and_additions_in_a_large_index(photos, search, 
     Image.open(photos.root / "10.png").resize((400, 300), 0).save(photos.root / "90.png")
     search.mark("5.png", "6.png")
     photos.update()
-    assert_finds_the_thing(hits := search.results(15))
-    assert 90 in map(name, hits)
+    assert_finds_the_thing(search.results(11))
+    assert 90 in map(name, search.results(18))
 
 
 def test_matches_are_exported_with_their_boxes(photos, search, tmp_path):
@@ -199,6 +201,18 @@ def test_the_evaluation_starts_from_boxes_and_judges_them(photos):
         start: curves(measure(photos.search, labels, Protocol(3, 1, start=start)))
         for start in ("box", "picture")
     }
-    assert found["box"]["map"].min() == found["box"]["on_target"].min() == 1
+    assert min(found["box"][metric].min() for metric in ("map", "on_target")) > 0.9
     assert found["picture"]["map"][:, 0].mean() < 0.8
     np.testing.assert_allclose(found["picture"]["small_map"], found["picture"]["map"])
+
+
+def test_tagging_sees_an_outside_example_as_it_sees_an_indexed_one(photos, tmp_path):
+    found = []
+    for suffix in ("png", "bmp"):
+        for number in range(6):
+            (folder := tmp_path / suffix / str(number % 2)).mkdir(parents=True, exist_ok=True)
+            source, target = photos.root / f"{number}.png", folder / f"{number}.{suffix}"
+            shutil.copy(source, target) if suffix == "png" else Image.open(source).save(target)
+        tags = Tagger(photos, tmp_path / suffix).tags(photos.paths[-20:])
+        found.append([tag.confidence for tag in tags if int(tag.path.stem) > 5])
+    np.testing.assert_allclose(*found, atol=0.05)

@@ -20,6 +20,7 @@ def trained(noise, known, seed=0):
     catalog = SimpleNamespace(
         rows=np.arange(600),
         layout=lambda: Layout({"color": 64}, {"color": "color"}),
+        regions_in=lambda layout: None,
         vectors=SimpleNamespace(take=lambda rows, layout: vectors[rows]),
     )
     places = {row: row for row in range(known)}
