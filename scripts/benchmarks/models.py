@@ -43,14 +43,15 @@ Figures = dict[str, float]
 
 
 def reference(job: dict[str, Any]) -> None:
-    """Embed with the publisher's own processor and model. Only the loop itself is timed."""
+    """Embed with the publisher's processor, on the whole frame, and model. Only the loop is timed."""
     import torch
     from transformers import AutoImageProcessor, AutoModel, AutoTokenizer
 
     torch.set_grad_enabled(False)
     torch.set_num_threads(job["cores"])
     source = {"pretrained_model_name_or_path": job["repository"], "revision": job["revision"]}
-    processor = AutoImageProcessor.from_pretrained(**source)
+    whole_frame = {"size": {"height": 224, "width": 224}, "do_center_crop": False}
+    processor = AutoImageProcessor.from_pretrained(**source, **whole_frame)
     model = AutoModel.from_pretrained(**source, dtype=torch.float32).eval()
     tower = model.vision_model if job["has_text"] else model
 
