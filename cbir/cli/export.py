@@ -37,6 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from cbir.export.boxes import ROUGH
+    from cbir.export.export import BOX_FORMATS, format_of
 
     photos = common.indexed(args)
     if args.to.suffix.lower() in (".npz", ".parquet") and not args.format:
@@ -47,6 +48,6 @@ def run(args: argparse.Namespace) -> None:
     else:
         search = query.search_from(args, photos)
         skipped = search.export(args.to, args.format, k=args.k, order=args.sort, xmp=args.xmp)
-        if args.format in ("coco", "crops") or args.to.name.lower().endswith(".coco.json"):
+        if (args.format or format_of(args.to)) in BOX_FORMATS:
             common.note(ROUGH)
         common.note_exported(args.to, skipped)

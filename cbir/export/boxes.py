@@ -1,7 +1,7 @@
 """Matches with their boxes: as a COCO file of detections, or cut out."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from concurrent.futures import Future
 from functools import partial
 from os import listdir
@@ -25,9 +25,9 @@ _SECONDS = 120
 Labelled = Sequence[tuple[Hit, str | None]]
 
 
-def to_coco(index: Index, labelled: Labelled) -> bytes:
+def to_coco(index: Index, labelled: Labelled, drawn: Container[int]) -> bytes:
     """File names are relative to the photo folder, and pixels are those of the upright picture."""
-    hits, folders = [hit for hit, _ in labelled], index.folders
+    hits, folders = [hit for hit, _ in labelled if hit.box], index.folders
     pictures, annotations = [], []
     sizes = index.details([hit.content for hit in hits])
     for number, (hit, size) in enumerate(zip(hits, sizes, strict=True), 1):
@@ -46,6 +46,7 @@ def to_coco(index: Index, labelled: Labelled) -> bytes:
                     "area": (right - left) * (bottom - top),
                     "iscrowd": 0,
                     "score": hit.score,
+                    "drawn": hit.content in drawn,
                 }
             )
     return to_json(
@@ -66,7 +67,7 @@ def write_crops(labelled: Labelled, folder: Path, xmp: bool) -> list[Skipped]:
     with Workers(None, _SECONDS) as workers:
         step = 4 * workers.count
         for start in range(0, len(labelled), step):
-            some = labelled[start : start + step]
+            some = [each for each in labelled[start : start + step] if each[0].box]
             jobs = [workers.submit(_cut, hit.path, hit.box) for hit, _ in some]
             for (hit, label), job in zip(some, jobs, strict=True):
                 if isinstance(jpeg := _outcome(hit, job), Skipped):
@@ -92,9 +93,9 @@ def _holds(folder: Path, jpeg: bytes, name: str) -> bool:
     return (folder / name).is_file() and (folder / name).read_bytes() == jpeg
 
 
-def _cut(path: Path, box: Box | None) -> bytes:
+def _cut(path: Path, box: Box) -> bytes:
     image, encoded = images.decode(path, _SIDE).image, io.BytesIO()
-    image.crop(_in_pixels(box or (0, 0, 1, 1), *image.size)).save(encoded, "JPEG", quality=92)
+    image.crop(_in_pixels(box, *image.size)).save(encoded, "JPEG", quality=92)
     return encoded.getvalue()
 
 

@@ -1,7 +1,7 @@
 """The rules of an export: the same for searches and tags, and for files and streams."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,8 +17,15 @@ from cbir.places import AnyPath, absolute
 
 FOLDER_FORMATS = ("copy", "link", "crops")
 FORMATS = (*LISTS, "coco", "zip", *FOLDER_FORMATS)
+BOX_FORMATS = ("coco", "crops")
 # These name the pictures, and read none.
 _INDEX_ONLY = (*LISTS, "coco")
+
+
+def format_of(target: Path) -> str:
+    suffix = "coco" if target.name.lower().endswith(".coco.json") else target.suffix[1:].lower()
+    # "Buses 2019.07" is a folder, and "buses.xlsx" is an unknown format.
+    return suffix if suffix.isalpha() else "copy"
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,8 @@ class Export:
     labelled: Sequence[tuple[Hit, str | None]]
     classes: Sequence[str] = ()
     only: str | None = None
+    # The contents whose boxes the user drew.
+    drawn: Container[int] = ()
 
     def records(self, *, relative: bool = False) -> list[dict[str, Any]]:
         """As JSON and CSV list them."""
@@ -46,14 +55,14 @@ class Export:
         """Refuse what cannot be exported, and list the files that will be missing."""
         self._refuse_impossible(format, xmp)
         files = [] if format in _INDEX_ONLY else self._files
-        return [each for path, _ in files if (each := unreadable(path))]
+        return self._boxless(format) + [each for path, _ in files if (each := unreadable(path))]
 
     def stream(self, format: str, xmp: bool = False, *, relative: bool = False) -> Iterator[bytes]:
         """A list or a ZIP, in pieces. Call `check` first."""
         if format == "zip":
             return archive.stream(self._files, xmp)
         if format == "coco":
-            return iter([boxes.to_coco(self.index, self.labelled)])
+            return iter([boxes.to_coco(self.index, self.labelled, self.drawn)])
         records = self.records(relative=relative)
         # A bare list of paths could not tell the unlabelled pictures apart.
         kept = [each for each in records if format != "nul" or each.get("label", "") is not None]
@@ -62,25 +71,26 @@ class Export:
     def write(self, target: AnyPath, format: str | None = None, xmp: bool = False) -> list[Skipped]:
         """Return the files that could not be read. By default the suffix gives the format."""
         target = absolute(target)
-        suffix = target.suffix[1:].lower()
-        # "Buses 2019.07" is a folder, and "buses.xlsx" is an unknown format.
-        suffix = "coco" if target.name.lower().endswith(".coco.json") else suffix
-        format = format or (suffix if suffix.isalpha() else "copy")
+        format = format or format_of(target)
         if target.name == "-":
             raise CbirError("An export goes to a file. For standard output, leave out the target.")
         self._refuse_impossible(format, xmp)
         if format in FOLDER_FORMATS:
-            return self._to_folder(target, format, xmp)
+            return self._boxless(format) + self._to_folder(target, format, xmp)
         with new_file(target) as file:
             if format == "zip":
                 return archive.write(file, self._files, xmp)
             file.writelines(self.stream(format))
-        return []
+        return self._boxless(format)
+
+    def _boxless(self, format: str) -> list[Skipped]:
+        lacking = (hit for hit, _ in self.labelled if format in BOX_FORMATS and not hit.box)
+        return [Skipped(hit.path, "it has no box") for hit in lacking]
 
     def _refuse_impossible(self, format: str, xmp: bool) -> None:
         if format not in FORMATS:
             raise CbirError(f"Cannot export as {format!r}. Name a format: {', '.join(FORMATS)}.")
-        if format in ("coco", "crops") and not any(hit.box for hit, _ in self.labelled):
+        if format in BOX_FORMATS and not any(hit.box for hit, _ in self.labelled):
             raise CbirError(
                 "These pictures have no boxes. They come from a search by subject, with a model."
             )

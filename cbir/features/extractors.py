@@ -79,7 +79,7 @@ class Extractor:
     @property
     def offered(self) -> list[str]:
         """The arrays that users can read: for a model's regions, not their packed form."""
-        packed = {f"{self.companion}_{name}" for name in ("mean", "steps", "codes")}
+        packed = {f"{self.companion}_{name}" for name in packing.ARRAYS}
         return [
             *(self.derived if self.companion else ()),
             *(x for x in self.shapes if x not in packed),
@@ -115,7 +115,7 @@ def _embed_regions(model: models.Model, batch: Batch) -> dict[str, np.ndarray]:
 
 
 def _unpack_regions(model: str, records: np.ndarray) -> np.ndarray:
-    return packing.unpack(*(records[f"{model}_{name}"] for name in ("mean", "steps", "codes")))
+    return packing.unpack(*(records[f"{model}_{name}"] for name in packing.ARRAYS))
 
 
 COLOR_TEXTURE = Extractor(

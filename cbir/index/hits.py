@@ -24,7 +24,7 @@ class Hit:
     """A picture at one of its paths.
 
     `box` is where the match is, as shares (left, top, right, bottom): the user's box, or else a
-    model's rough one. It is None where no regions took part.
+    model's rough one. It is None if there is neither.
     """
 
     path: Path

@@ -108,10 +108,12 @@ def as_box(given: Sequence[float], width: int, height: int) -> Box:
     except (TypeError, ValueError):
         raise CbirError("A box is four numbers: left, top, right, bottom.") from None
     across, down = (1, 1) if max(numbers) <= 1 else (width, height)
-    if not (0 <= left < right <= across and 0 <= top < bottom <= down):
+    # Shares that overshoot a little would otherwise be read as one pixel in the corner.
+    is_overshoot = 1 < max(numbers) < 2
+    if is_overshoot or not (0 <= left < right <= across and 0 <= top < bottom <= down):
         raise CbirError(
             "A box is left, top, right, bottom inside the picture: shares from 0 to 1, "
-            f"or pixels up to {width} by {height}."
+            f"or pixels up to {width} by {height}. Left is less than right, and top than bottom."
         )
     return left / across, top / down, right / across, bottom / down
 

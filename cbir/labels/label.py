@@ -6,7 +6,7 @@ from typing import Literal
 
 from cbir.index.records import UNSAVED, UNSAVED_STRIDE, Box, Picture, PictureKey
 
-# A "source" is left out of the results but teaches nothing: the picture that a crop came from.
+# A "source" is the picture that a crop came from, with its box. It is left out of the results.
 # A "skipped" picture stays in the results but is not asked about again.
 Answer = Literal["example", "source", "relevant", "irrelevant", "skipped", "cleared"]
 MARKS: tuple[Answer, ...] = ("relevant", "irrelevant")

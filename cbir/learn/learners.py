@@ -44,7 +44,7 @@ class RelevanceModel:
         return (self.process.prior(bags) + outputs.max(1)).astype(np.float32)
 
     def best(self, bags: Bags) -> Bags:
-        """Each picture's best region alone. The linear part chooses as well as the kernel."""
+        """Each picture's best region alone. The linear part chooses it, at no measured loss."""
         if bags.shared is None:
             return bags
         products = project(bags.instances, self.direction[bags.shared.shape[1] :])

@@ -124,8 +124,8 @@ class PartRanker(Ranker):
         scores = np.max(found, 0).astype(np.float32)
         level = scores[best_of(scores, _PART_PEERS)].min()
         feedback = search.feedback
-        knows_more = feedback.layout.has_regions or len(feedback.examples) > len(found)
-        threshold = _STRICT_PART_THRESHOLD if knows_more else _PART_THRESHOLD
+        is_strict = feedback.layout.has_regions or len(feedback.examples) > len(found)
+        threshold = _STRICT_PART_THRESHOLD if is_strict else _PART_THRESHOLD
         return _PART_WEIGHT * ((scores - level) / (scores.std() + 1e-9) - threshold).clip(0)
 
 

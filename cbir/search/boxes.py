@@ -28,14 +28,14 @@ def of_rows(ranking: "Ranking", rows: Rows) -> Iterable[Box | None]:
     own = {
         row: label.box
         for label in ranking.labels.values()
-        if label.box and (ranking.regions or label.answer != "source")
+        if label.box and (ranking.space.regions or label.answer != "source")
         for row in ranking.catalog.copies([label.picture]).tolist()
     }
     found: Iterable[Box | None] = repeat(None)
     if (regions := ranking_regions(ranking)) and len(rows):
         pieces = np.split(rows, range(_PIECE, len(rows), _PIECE))
         boxes = np.concatenate([located(ranking, regions, piece)[0] for piece in pieces])
-        found = map(tuple, boxes.round(3).tolist())
+        found = (tuple(box) if any(box) else None for box in boxes.round(3).tolist())
     return map(own.get, rows.tolist(), found) if own else found
 
 
@@ -61,25 +61,16 @@ def objects_in(ranking: "Ranking", picture: Picture) -> Objects | None:
 
 def ranking_regions(ranking: "Ranking") -> RegionVectors | None:
     """The model's regions, if they are what ranks the pictures."""
-    if not ranking.is_learned or wanted_region(ranking) is None:
+    if not ranking.is_learned or ranking.wanted_region is None:
         return None
     is_subject = ranking.space.words or ranking.model.process.mix["subject"] >= _LEAST_SUBJECT
     return ranking.space.regions if is_subject else None
 
 
 def located(ranking: "Ranking", regions: RegionVectors, rows: Rows) -> tuple[np.ndarray, ...]:
-    """Each row's box, and which of its regions make it up."""
-    codes, wanted, words = regions.take(rows), wanted_region(ranking), ranking.space.words
+    """Each row's box, and which of its regions make it up. It is all zero if none stands out."""
+    codes, wanted, words = regions.take(rows), ranking.wanted_region, ranking.space.words
     assert wanted is not None
     scores = instance_scores(project(codes, wanted), words.affinity[rows] if words else None)
-    return locate(scores[:, 1:], regions.boxes_of(rows))
-
-
-def wanted_region(ranking: "Ranking") -> np.ndarray | None:
-    """The direction in which regions score higher, on the scale of the learner's linear part."""
-    if ranking.regions:
-        return ranking.model.direction[ranking.feedback.layout.whole_width :]
-    if ranking.matched is None:
-        return None
-    examples, salience = ranking.matched
-    return (salience[:, None] @ examples).mean((0, 1)) * ranking.model.process.mix["subject"]
+    boxes, taken = locate(scores[:, 1:], regions.boxes_of(rows))
+    return boxes * (np.ptp(scores[:, 1:], axis=1, keepdims=True) > 0), taken

@@ -53,6 +53,9 @@ def write(catalog: Catalog, name: str, query: Query, labels: Sequence[Label]) ->
     options = _portable(query).to_json()
     options["method"] = {part: options.pop(part) for part in METHOD_PARTS}
     file = {"kind": _KIND, "version": _VERSION, "name": name, "query": options, "pictures": entries}
+    # No thumbnail: whoever crops a picture may not want to pass on the rest of it.
+    sources = [(x, _content(catalog, x.picture)) for x in labels if x.answer == "source" and x.box]
+    file["sources"] = [{"pixels": y.pixel_hash.hex(), "box": x.box} for x, y in sources if y]
     return json.dumps(file).encode()
 
 
@@ -86,17 +89,23 @@ def read(data: bytes) -> tuple[str, Query, list[FileEntry]]:
         query = Query.from_json(file["query"] | method)
         if not entries and not query.text:
             raise ValueError
+        entries += [
+            FileEntry("source", bytes.fromhex(x["pixels"]), b"", pictures.as_box(x["box"], 1, 1))
+            for x in file.get("sources", [])[:1]
+        ]
         return file["name"], _portable(query), entries
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise CbirError("This is not a search file, or it is damaged. Export it again.") from None
 
 
-def label_of(catalog: Catalog, entry: FileEntry) -> Label:
-    """The label on this collection's copy of the picture, or else on its thumbnail."""
+def label_of(catalog: Catalog, entry: FileEntry) -> Label | None:
+    """The label on this collection's copy of the picture, or else on any thumbnail."""
     with catalog.database.read() as sql:
         key = contents.key_for(sql, entry.pixel_hash)
     hits = catalog.paths(catalog.copies([Picture(key, ())])).hits()
     if not (picture := hits and catalog.picture(hits[0])):
+        if entry.answer == "source":
+            return None
         content = pictures.outside(catalog, entry.jpeg).content
         assert content is not None
         # The thumbnail stands in, under a digest that no file has.

@@ -115,8 +115,8 @@ class Ranking:
     @property
     def regions(self) -> RegionVectors | None:
         """Those that the learner sees. A whole picture alone does not say which one is meant."""
-        says_which = self.marks or self.space.words or self.space.ranker.seeks_part
-        return self.space.regions if says_which else None
+        is_region_meant = self.marks or self.space.words or self.space.ranker.seeks_part
+        return self.space.regions if is_region_meant else None
 
     @cached_property
     def matched(self) -> tuple[np.ndarray, np.ndarray] | None:
@@ -128,6 +128,16 @@ class Ranking:
         salience = self.catalog.features_of(examples, f"{regions.model}_salience")
         codes = self.catalog.region_codes(regions, examples)
         return codes[:, 1:] / np.float32(CODE_SCALE), salience.astype(np.float32)
+
+    @cached_property
+    def wanted_region(self) -> np.ndarray | None:
+        """The direction in which regions score higher, scaled as the learner's linear part."""
+        if self.regions:
+            return self.model.direction[self.feedback.layout.whole_width :]
+        if self.matched is None:
+            return None
+        examples, salience = self.matched
+        return (salience[:, None] @ examples).mean((0, 1)) * self.model.process.mix["subject"]
 
     @property
     def chosen(self) -> np.ndarray:
@@ -192,7 +202,7 @@ class Ranking:
     def _beyond_whole_vectors(self) -> np.ndarray | None:
         """What regions and words add to each row, on the scale of the learner's linear part."""
         space, direction, added = self.space, self.model.direction, []
-        if space.regions and (wanted := boxes.wanted_region(self)) is not None:
+        if space.regions and (wanted := self.wanted_region) is not None:
             added.append(space.regions.scan(wanted))
         if space.words:
             sample = self.model.best(self.bags(self.catalog.rows[:512]))

@@ -134,7 +134,7 @@ class SavedSearches:
         """
         stored_name, query, entries = file.read(data)
         catalog = self._index.searchable()
-        search = self._new(query, [file.label_of(catalog, each) for each in entries])
+        search = self._new(query, [x for each in entries if (x := file.label_of(catalog, each))])
         search.drop_unusable_options()
         search.save(stored_name if name is None else name)
         return search

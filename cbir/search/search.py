@@ -286,8 +286,10 @@ class Search:
         if k is not None and order != "score":
             raise CbirError("Only the matches can be sorted by date. Leave out k, or the order.")
         hits = self.matches(order) if k is None else self.results(k)
-        name = self.name
-        return Export(self._index, [(hit, name) for hit in hits])
+        with self._current() as ranking:
+            rows = ranking.catalog.copies(x.picture for x in ranking.labels.values() if x.box)
+            name, drawn = self.name, set(ranking.catalog.contents[rows].tolist())
+        return Export(self._index, [(hit, name) for hit in hits], drawn=drawn)
 
     def save(self, name: str, *, replace: bool = False) -> None:
         """Store what it has changed. Another search's name is refused unless `replace` is true."""

@@ -76,7 +76,8 @@ class SearchSpace:
     @cached_property
     def words(self) -> Words | None:
         model = self.regions.model if self.regions else None
-        return Words(self.catalog, self.query.text, model) if self.query.text else None
+        text = self.query.text
+        return Words(self.catalog, text, model, self.candidates) if text else None
 
     @property
     def scores_all(self) -> bool:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 def examples_of(ranking: "Ranking") -> list[Label]:
     """Without a model's regions, a crop's source teaches too.
 
-    Others' colour and texture are those of whole scenes, and compare poorly with a part's alone.
+    The collection's colour and texture vectors describe whole scenes, which a crop is not.
     """
     space, examples = ranking.space, [Label(each, "example") for each in ranking.examples]
     if ranking.regions or space.query.mix or not space.ranker.seeks_part:

@@ -10,11 +10,11 @@ from cbir.features import models
 from cbir.index.catalog import Catalog
 from cbir.index.records import Picture
 from cbir.index.regions import INSTANCES
-from cbir.learn.feedback import best_of
+from cbir.learn.feedback import BACKGROUND, Rows, best_of
 
 # A region's share of its affinity. The rest is its picture's: regions alone do worse than that.
 REGION_SHARE = 0.55
-# The regions of this many pictures are read, those whose own vectors are nearest the words.
+# The regions of this many candidates are read, those whose own vectors are nearest the words.
 _MOST_READ = 2000
 _PIECE = 50
 
@@ -22,9 +22,12 @@ _PIECE = 50
 class Words:
     """An affinity is (n, INSTANCES) if the search learns on this model's regions, else (n,)."""
 
-    def __init__(self, catalog: Catalog, text: str, regions_model: str | None) -> None:
+    def __init__(
+        self, catalog: Catalog, text: str, regions_model: str | None, candidates: Rows
+    ) -> None:
         self._catalog, self._model = catalog, _text_model(catalog)
         self._vector = models.embed_text(self._model, text)
+        self._candidates = candidates
         self._has_regions = regions_model == self._model
 
     @cached_property
@@ -33,17 +36,19 @@ class Words:
         whole = self._catalog.all_features(self._model, np.float32) @ self._vector
         if not self._has_regions:
             return whole
-        rows = best_of(whole, _MOST_READ)
-        rows = rows[np.argsort(-whole[rows])]
+        # Also the first rows, which are the learner's sample of typical pictures.
+        rows = self._candidates[best_of(whole[self._candidates], _MOST_READ)]
+        rows = np.union1d(rows, self._catalog.rows[:BACKGROUND])
         name = f"{self._model}_regions"
         read = [
             self._with_regions(whole[piece], self._catalog.features(name, piece, np.float32))
             for piece in np.split(rows, range(_PIECE, len(rows), _PIECE))
         ]
-        # The others gain what the last of these gained from their best region.
-        gain = np.median(read[-1].max(1) - read[-1][:, 0])
+        # An unread picture gets the typical gain of a best region over its whole picture.
+        exact = np.concatenate(read)
+        gain = np.median(exact.max(1) - exact[:, 0])
         affinity = np.repeat(whole[:, None] + gain, INSTANCES, 1)
-        affinity[rows] = np.concatenate(read)
+        affinity[rows] = exact
         return affinity
 
     @cached_property

@@ -62,7 +62,7 @@ def try_examples(sources: list[bytes], is_cropped: bool) -> None:
 def try_search_file(data: bytes) -> None:
     from cbir.search import file
 
-    try_examples([each.jpeg for each in file.read(data)[2]], is_cropped=False)
+    try_examples([x.jpeg for x in file.read(data)[2] if x.answer != "source"], is_cropped=False)
 
 
 def _large(path: Path) -> bytes:

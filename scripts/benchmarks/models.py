@@ -43,7 +43,7 @@ Figures = dict[str, float]
 
 
 def reference(job: dict[str, Any]) -> None:
-    """Embed with the publisher's processor, on the whole frame, and model. Only the loop is timed."""
+    """Embed the whole frame with the publisher's processor and model. Only the loop is timed."""
     import torch
     from transformers import AutoImageProcessor, AutoModel, AutoTokenizer
 

@@ -177,6 +177,8 @@ def test_a_box_is_stored_with_its_mark_and_travels(photos, folder, cats, tmp_pat
     other.update()
     for search in (photos.saved("cats"), other.searches.from_file(photos.searches.to_file("cats"))):
         assert [hit.box for hit in search.relevant] == [None, None, (0, 0, 0.5, 0.25)]
+    with pytest.raises(cbir.CbirError, match="shares from 0 to 1"):
+        cats.mark(path, boxes={path: (0.1, 0.1, 1.2, 0.9)})
     with pytest.raises(cbir.CbirError, match="has a box but no mark"):
         cats.mark(boxes={path: (0, 0, 1, 1)})
 

@@ -75,7 +75,7 @@ def test_a_box_finds_its_thing_wherever_it_is(photos, monkeypatch, is_large):
         for key, value in {"SCORE_ALL_UP_TO": 10, "SHORTLIST": 30, "_LONG_LIST": 20}.items():
             monkeypatch.setattr(space, key, value)
     search = photos.search(photos.root / "0.png", crop=box_of(0))
-    assert_finds_the_thing(search.results(11))
+    assert_finds_the_thing(search.results(8))
     assert sorted(map(name, search.results(99))) == list(range(1, 80))
     search.mark(search.results(2), search.results(99)[-3:])
     assert_finds_the_thing(search.results(8))
@@ -159,6 +159,7 @@ def test_matches_are_exported_with_their_boxes(photos, search, tmp_path):
     coco = json.loads((tmp_path / "red.coco.json").read_text())
     assert "rough" in coco["info"]["description"]
     assert coco["categories"] == [{"id": 1, "name": "red"}]
+    assert [each["drawn"] for each in coco["annotations"]] == [name(x) == 0 for x in hits]
     files = {each["id"]: each["file_name"] for each in coco["images"]}
     assert list(files.values()) == [hit.path.name for hit in hits]
     for each in coco["annotations"]:
@@ -216,3 +217,21 @@ def test_tagging_sees_an_outside_example_as_it_sees_an_indexed_one(photos, tmp_p
         tags = Tagger(photos, tmp_path / suffix).tags(photos.paths[-20:])
         found.append([tag.confidence for tag in tags if int(tag.path.stem) > 5])
     np.testing.assert_allclose(*found, atol=0.05)
+
+
+def test_matches_without_a_box_are_left_out_and_reported(photos, tmp_path):
+    search = photos.search(photos.paths[0], mix="color")
+    search.mark("5.png", boxes={"5.png": box_of(5)})
+    others = {hit.path for hit in search.matches()} - {photos.root / "5.png"}
+    for name, format in (("a.coco.json", None), ("crops", "crops")):
+        assert {each.path for each in search.export(tmp_path / name, format)} == others
+    assert len(json.loads((tmp_path / "a.coco.json").read_text())["images"]) == 1
+    assert [path.name for path in (tmp_path / "crops").iterdir()] == ["5.jpg"]
+
+
+def test_a_search_file_keeps_the_box_that_it_started_from(photos, search):
+    search.save("red")
+    imported = photos.searches.from_file(photos.searches.to_file("red"), "again")
+    assert 0 not in map(name, imported.results(99))
+    assert (name(imported.matches()[0]), imported.matches()[0].box) == (0, box_of(0))
+    assert_finds_the_thing(imported.results(8))

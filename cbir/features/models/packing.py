@@ -2,6 +2,7 @@
 
 import numpy as np
 
+ARRAYS = ("mean", "steps", "codes")
 # The step, in root mean squares of a difference. The error is about an eighth of that.
 _STEP = 0.4
 

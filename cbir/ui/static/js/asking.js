@@ -56,7 +56,7 @@ export function askingPanel(search) {
         h(
           ".heading",
           h("h2", "Are these what you mean?"),
-          h("span.faint.hint", "Click the right ones."),
+          h("span.faint.hint", `Click the right ones.${questions[0].box ? " Judge the picture: the outline is only a guess." : ""}`),
           h(".row", rest),
         ),
         grid(questions, { ...tiles, kind: "even", label: "Questions" }),

@@ -105,7 +105,7 @@ export async function showExport(search) {
     chosen: (data) => (howMany.hidden ? { order: what.value } : { k: Number(data.get("k")) }),
     suggested: `~/${name?.replace(/[\\/:*?"<>|]/g, "_") ?? "cbir export"}`,
     keyword: name && "the search's name",
-    hasBoxes: pictures.some((each) => each.box) || Object.keys(search.marks.standing.boxes).length > 0,
+    hasBoxes: pictures.some((each) => each.box),
   });
 }
 

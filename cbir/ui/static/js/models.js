@@ -58,7 +58,7 @@ export function lookOnlyNotice(signal) {
   const element = h(
     ".stack.tight.look-only",
     h("p.faint.small", "This compares only colour and texture. To find things in a scene, it needs a model."),
-    offer && h(".row", offer, h("span.faint.small", cost(smallest))),
+    offer && h(".row", offer, h("span.faint.small", facts(smallest.name, cost(smallest)))),
   );
   function follow() {
     if (offer) offer.disabled = isRunning();

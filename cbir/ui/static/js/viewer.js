@@ -31,7 +31,7 @@ async function copyPath({ id }) {
 }
 
 /** With `marks` the pictures can be marked, and with a search's `route` explained. */
-export function view(pictures, start, { marks, route } = {}) {
+export function view(pictures, start, { marks, route, state } = {}) {
   let place = start;
   let [isExplaining, isZoomed] = [false, false];
   // The picture with whatever is drawn on it.
@@ -70,6 +70,8 @@ export function view(pictures, start, { marks, route } = {}) {
     zoom.hidden = !box || isExplaining;
     zoom.ariaPressed = `${isZoomed}`;
     for (const each of markers) each.ariaPressed = `${marks.of(current()) === each.marking}`;
+    // Words alone have no regions to pair with.
+    why.hidden = !(state?.examples.length || marks?.count("relevant"));
     why.ariaPressed = `${isExplaining}`;
   }
 
@@ -104,7 +106,7 @@ export function view(pictures, start, { marks, route } = {}) {
       format.toUpperCase(),
       taken && day(taken),
       copies,
-      route && !isExplaining && "Drag a box to say: this one, here",
+      route && !isExplaining && "Drag a box around the thing to mark it right, there",
     );
     if (isExplaining) image.closest(".fitted").replaceWith(await explanation(route, picture));
     else Object.assign(new Image(), { onload: () => (image.src = large), src: large });
