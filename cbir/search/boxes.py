@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 # Below this share of the mix, the search is for a colour or a texture, which has no place.
 _LEAST_SUBJECT = 0.4
+# Models spread what a picture shows into its empty corners. For the box, a region loses this many
+# deviations of its picture's scores for each unit of squared distance from the centre.
+_CENTRE_PRIOR = 4
 _OBJECT_LEVEL = 0.45
 _PIECE = 2048
 
@@ -72,5 +75,8 @@ def located(ranking: "Ranking", regions: RegionVectors, rows: Rows) -> tuple[np.
     codes, wanted, words = regions.take(rows), ranking.wanted_region, ranking.space.words
     assert wanted is not None
     scores = instance_scores(project(codes, wanted), words.affinity[rows] if words else None)
-    boxes, taken = locate(scores[:, 1:], regions.boxes_of(rows))
-    return boxes * (np.ptp(scores[:, 1:], axis=1, keepdims=True) > 0), taken
+    scores, places = scores[:, 1:], regions.boxes_of(rows)
+    spread = scores.std(1, keepdims=True, dtype=float)
+    off_centre = np.square((places[..., :2] + places[..., 2:]) / 2 - 0.5).sum(2)
+    boxes, taken = locate(scores - _CENTRE_PRIOR * spread * off_centre, places)
+    return boxes * (spread > 1e-6), taken
