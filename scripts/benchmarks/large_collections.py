@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 import cbir
-from cbir.features.extractors import COLOR_TEXTURE
+from cbir.features.extractors import COLOR_TEXTURE, REGIONS
 from cbir.index import digests
 from cbir.index.records import Entry
 from cbir.index.store import contents, files
@@ -61,11 +61,11 @@ def grow(photos: Path, count: int, folder: Path, trim: float = _TRIM) -> Path:
     return folder
 
 
-def pad(photos: cbir.Collection, count: int) -> None:
+def pad(photos: cbir.Collection, count: int, *, distinct: bool = False) -> None:
     """Add perturbed copies of the real rows through the store. They have no files on disk.
 
     Each is moved by a share of the difference between two other real pictures, so that the
-    noise has the covariance of real features.
+    noise has the covariance of real features. With `distinct`, none counts as a duplicate.
     """
     database, rng = Database(photos.index_dir), np.random.default_rng(0)
     real = photos.hits(np.arange(min(photos.count(), 100_000)))
@@ -87,6 +87,10 @@ def pad(photos: cbir.Collection, count: int) -> None:
                 assert original is not None
                 digest = digests.digest_of(str(serial).encode())
                 features = {**original.features, look.fingerprint: row.tobytes()}
+                if distinct:
+                    record = REGIONS.records([features[REGIONS.fingerprint]]).copy()
+                    record["sketch"] = rng.permutation(record["sketch"], axis=1)
+                    features[REGIONS.fingerprint] = record.tobytes()
                 copy = replace(
                     original,
                     digest=digest,

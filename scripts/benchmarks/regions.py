@@ -97,7 +97,7 @@ def round_time(photos: cbir.Collection, args: argparse.Namespace) -> None:
     labels = labels_of(photos)
     with tempfile.TemporaryDirectory() as scratch:
         large = cbir.Collection(photos.root, shutil.copytree(photos.index_dir, f"{scratch}/index"))
-        pad(large, args.images)
+        pad(large, args.images, distinct=True)
         for start in ("picture", "box"):
             firsts, rounds = [], []
             for path, things in list(labels.items())[:5]:
