@@ -49,7 +49,8 @@ def test_a_picture_matches_transformers(name):
     if name == "dinov2":  # Its publisher's processor takes the middle.
         picture = picture.resize((256, 256), Image.Resampling.BICUBIC).crop((16, 16, 240, 240))
     row = embed_images(MODELS[name], [picture])[0]
-    np.testing.assert_allclose(row[:12], ASTRONAUT[name], atol=0.2 / np.sqrt(len(row)))
+    # An error of this size in every component would be a cosine of 0.99.
+    assert np.sqrt(np.mean((row[:12] - ASTRONAUT[name]) ** 2)) < 0.14 / np.sqrt(len(row))
 
 
 @pytest.mark.usefixtures("photos")
