@@ -13,6 +13,7 @@ from cbir.export.lists import to_json
 from cbir.export.target import Names, new_file, unreadable
 from cbir.index.hits import Hit
 from cbir.index.index import Index
+from cbir.index.pictures import in_pixels
 from cbir.index.records import Box
 from cbir.index.report import Skipped
 from cbir.workers import WorkerLostError, Workers
@@ -36,7 +37,7 @@ def to_coco(index: Index, labelled: Labelled, drawn: Container[int]) -> bytes:
             {"id": number, "file_name": name, "width": size.width, "height": size.height}
         )
         if hit.box:
-            left, top, right, bottom = _in_pixels(hit.box, size.width, size.height)
+            left, top, right, bottom = in_pixels(hit.box, size.width, size.height)
             annotations.append(
                 {
                     "id": number,
@@ -95,10 +96,5 @@ def _holds(folder: Path, jpeg: bytes, name: str) -> bool:
 
 def _cut(path: Path, box: Box) -> bytes:
     image, encoded = images.decode(path, _SIDE).image, io.BytesIO()
-    image.crop(_in_pixels(box, *image.size)).save(encoded, "JPEG", quality=92)
+    image.crop(in_pixels(box, *image.size)).save(encoded, "JPEG", quality=92)
     return encoded.getvalue()
-
-
-def _in_pixels(box: Box, width: int, height: int) -> tuple[int, int, int, int]:
-    left, top = int(box[0] * width), int(box[1] * height)
-    return left, top, max(round(box[2] * width), left + 1), max(round(box[3] * height), top + 1)

@@ -118,6 +118,12 @@ def as_box(given: Sequence[float], width: int, height: int) -> Box:
     return left / across, top / down, right / across, bottom / down
 
 
+def in_pixels(box: Box, width: int, height: int) -> tuple[int, int, int, int]:
+    """At least one pixel each way."""
+    left, top = int(box[0] * width), int(box[1] * height)
+    return left, top, max(round(box[2] * width), left + 1), max(round(box[3] * height), top + 1)
+
+
 def _read(source: Path | bytes | Image.Image) -> tuple[bytes | None, Path | bytes | Image.Image]:
     if isinstance(source, Image.Image):
         return None, source
@@ -136,6 +142,4 @@ def _read(source: Path | bytes | Image.Image) -> tuple[bytes | None, Path | byte
 def _cropped(data: Path | bytes | Image.Image, crop: Sequence[float]) -> "images.DecodedImage":
     whole = images.decode(data, CROP_SIDE)
     shares = as_box(crop, whole.width, whole.height)
-    left, top, right, bottom = (x * n for x, n in zip(shares, whole.image.size * 2, strict=True))
-    box = (int(left), int(top), max(round(right), int(left) + 1), max(round(bottom), int(top) + 1))
-    return images.decode(whole.image.crop(box))
+    return images.decode(whole.image.crop(in_pixels(shares, *whole.image.size)))

@@ -42,8 +42,8 @@ def choose_instances(feedback: Feedback) -> tuple[Feedback, np.ndarray]:
         return replace(feedback, marked=ours, examples=theirs, background=background)
 
     groups = (marked, examples)
-    first = _first_choice(feedback)
-    chosen = np.concatenate(list(map(_nearest_to_words, groups, np.split(first, [len(marked)]))))
+    near_words = [x.affinity for x in groups if x.affinity is not None and x.affinity.ndim == 2]
+    chosen = np.concatenate(near_words).argmax(1) if near_words else _first_choice(feedback)
     if len(marked):
         directions = np.split(_held_out_directions(taking(chosen)), [len(marked)])
         chosen = np.concatenate(list(map(_best, groups, directions)))

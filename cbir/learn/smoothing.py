@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cbir.features.models.segment import unit
 from cbir.learn.feedback import Bags, Feedback, best_of
 from cbir.learn.learners import RelevanceModel
 
@@ -68,13 +69,9 @@ def _closeness(feedback: Feedback, vectors: np.ndarray) -> np.ndarray:
     A picture must also be nearer than any that the user has rejected, so marks can overrule it.
     """
     whole = np.s_[:, : feedback.layout.whole_width]
-    examples = _unit(feedback.examples.vectors[whole]).T
-    rejected = _unit(feedback.marked.vectors[whole][feedback.labels < 0])
+    examples = unit(feedback.examples.vectors[whole]).T
+    rejected = unit(feedback.marked.vectors[whole][feedback.labels < 0])
     # The margin keeps rounding from lifting a rejected picture's twin.
     bar = (rejected @ examples + 1e-5).max(0, initial=NEAR_COPY)
-    cosines = _unit(vectors[whole]) @ examples
+    cosines = unit(vectors[whole]) @ examples
     return np.where(cosines > bar, cosines - NEAR_COPY, 0).max(1, initial=0)
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    return vectors / np.sqrt(np.vecdot(vectors, vectors) + 1e-12)[:, None]

@@ -65,10 +65,8 @@ def search(photos):
 
 
 def assert_finds_the_thing(hits):
-    """By chance a fifth would be right. The whole pictures' colours add some noise."""
-    right = [hit for hit in hits if box_of(name(hit))]
-    assert len(right) >= 0.7 * len(hits)
-    np.testing.assert_allclose([x.box for x in right], [box_of(name(x)) for x in right], atol=0.01)
+    assert all(box_of(name(hit)) for hit in hits)
+    np.testing.assert_allclose([x.box for x in hits], [box_of(name(x)) for x in hits], atol=0.01)
 
 
 @pytest.mark.parametrize("is_large", [False, True])
