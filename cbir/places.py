@@ -16,6 +16,12 @@ def absolute(path: AnyPath) -> Path:
     return Path(os.path.abspath(os.path.expanduser(path)))
 
 
+def spellings(typed: str) -> list[str]:
+    """A path as it was typed, then without the spaces and quotes that copying it may have added."""
+    bare = typed.strip().strip("\"'“”‘’").strip()  # noqa: RUF001
+    return list(dict.fromkeys([typed, bare or typed, bare.replace("\\ ", " ") or typed]))
+
+
 def home() -> Path:
     return Path(os.environ.get("CBIR_HOME") or platformdirs.user_data_dir("cbir", appauthor=False))
 

@@ -82,7 +82,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         args.run(args)
         sys.stdout.flush()
     except CbirError as error:
-        print(f"cbir: {printable(error)}", file=sys.stderr)
+        print(f"cbir: {printable(error.worded('command'))}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("cbir: stopped. Finished work is kept.", file=sys.stderr)

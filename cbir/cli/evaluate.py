@@ -15,7 +15,7 @@ from cbir.evaluation.metrics import CUTOFFS
 from cbir.evaluation.parallel import runner_of
 from cbir.evaluation.report import FILES, Results
 from cbir.evaluation.setting import LabelFile, Setting
-from cbir.evaluation.user import STARTS, Protocol
+from cbir.evaluation.user import HABITS, STARTS, Protocol
 from cbir.export import new_file
 
 _EXAMPLES = """  All but the last three take :features=, :ranker=, :learner=,
@@ -27,6 +27,7 @@ examples:
   cbir eval photos --labels boxes.csv --model dinov2 --start box
   cbir eval photos --methods default,classic,textbook
   cbir eval photos --methods default,features=color,learner=csvm:selector=boundary
+  cbir eval photos --habit crosses --rounds 1 --per-round 5
   cbir eval photos --article"""
 
 
@@ -57,10 +58,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=Protocol.start,
         help="from a whole picture (default), a box of the labels, or the class's name as words",
     )
+    add(
+        "--habit",
+        choices=HABITS,
+        default=Protocol.habit,
+        help="answer the questions (default), only cross out wrong matches, or only tick results",
+    )
     for name, metavar, meaning in (
         ("queries", "N", "how many searches"),
-        ("rounds", "N", "rounds of questions in a search"),
-        ("per_round", "N", "questions in a round"),
+        ("rounds", "N", "rounds of marks in a search"),
+        ("per_round", "N", "marks in a round"),
         ("noise", "SHARE", "the share of wrong answers"),
         ("skip", "SHARE", "the share of skipped questions"),
         ("seed", "N", "for the queries and the slips"),

@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 import cbir
 from cbir.cli import common
+from cbir.errors import PRUNE
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -46,4 +47,6 @@ def run(args: argparse.Namespace) -> None:
         common.write_json(asdict(report))
         return
     common.note_skipped(report.skipped)
+    if report.held:
+        common.note(PRUNE.command)
     common.write_lines([common.summary(report.counts())])

@@ -58,6 +58,8 @@ def run(args: argparse.Namespace) -> None:
     else:
         _show(hits := _chosen(search, args)[: args.k], args)
         search.note_shown(hits)
+        if not (args.marked or args.doubts or args.new):
+            _advise(search, args)
 
 
 def _chosen(search: "Search", args: argparse.Namespace) -> list["Hit"]:
@@ -72,6 +74,18 @@ def _chosen(search: "Search", args: argparse.Namespace) -> list["Hit"]:
     if args.doubts:
         return search.doubts()
     return search.results(_DEFAULT_COUNT if args.k is None else args.k)
+
+
+def _advise(search: "Search", args: argparse.Namespace) -> None:
+    tally = search.tally(0)
+    if args.suggest is not None:
+        if tally.is_settled:
+            common.note("More answers are unlikely to change the matches much.")
+    elif not (tally.unmarked or search.relevant):
+        nearest = "Leave out --matches for" if args.matches else "These are"
+        common.note(
+            f"Nothing {'else ' * bool(tally.total)}here matches. {nearest} the nearest pictures."
+        )
 
 
 def _show(hits: list["Hit"], args: argparse.Namespace) -> None:

@@ -35,6 +35,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=[],
         help="store a picture's right label; an empty label takes that back",
     )
+    add("--reject", metavar="PATH", action="append", default=[], help="store that it has no class")
+    add("--label-all", action="store_true", help="also label the pictures that fit no class")
     add(
         "--classifier",
         metavar="NAME",
@@ -66,11 +68,17 @@ def run(args: argparse.Namespace) -> None:
     if args.least_certain is not None and (args.to or args.min_confidence):
         raise CbirError("--least-certain goes with neither --to nor --min-confidence.")
     photos = up_to_date(args)
-    tagger = Tagger(photos, args.examples, searches=args.saved or (), classifier=args.classifier)
-    if args.correct:
-        tagger.correct({path: label or None for path, label in args.correct})
+    tagger = Tagger(
+        photos,
+        args.examples,
+        searches=args.saved or (),
+        classifier=args.classifier,
+        label_all=args.label_all,
+    )
+    if args.correct or args.reject:
+        tagger.correct({path: label or None for path, label in args.correct}, args.reject)
     common.note_skipped(tagger.skipped)
-    common.note(_summary(tagger))
+    common.note(_summary(tagger, len(photos.index.catalog().listing)))
     chosen = {"label": args.label, "min_confidence": args.min_confidence}
     if args.to is not None:
         common.note_exported(args.to, tagger.export(args.to, args.format, xmp=args.xmp, **chosen))
@@ -86,16 +94,18 @@ def up_to_date(args: argparse.Namespace) -> "Collection":
     try:
         common.update(photos)
     except CbirError as error:
-        common.note(f"Using the index as it is. {error}")
+        common.note(f"Using the index as it is. {error.worded('command')}")
     return photos
 
 
-def _summary(tagger: "Tagger") -> str:
+def _summary(tagger: "Tagger", pictures: int) -> str:
+    strangers = pictures - sum(tagger.counts().values())
+    rest = f" Of no class, and so unlabelled: {strangers:,}." if strangers else ""
     counts, accuracy = tagger.example_counts, tagger.accuracy
     measured = "unknown, as no class has two examples" if accuracy is None else f"{accuracy:.1%}"
     return (
         f"Learned {len(counts):,} classes from {sum(counts.values()):,} examples "
-        f"({tagger.solver}). Cross-validated accuracy: {measured}."
+        f"({tagger.solver}). Cross-validated accuracy: {measured}.{rest}"
     )
 
 

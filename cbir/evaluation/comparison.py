@@ -25,6 +25,15 @@ _OF_BOXES = {
     "small_map": "mAP of small things, whole ranking",
     "on_target": "Right results whose box is centred on the thing",
 }
+_OF_MATCHES = {
+    "f1": "F1 of the matches",
+    "best_f1": "F1 of the best cut",
+    "settled": "Searches that say that they are settled",
+    "slips": "Wrong marks in a search",
+    "slips_caught": "Wrong marks that are doubted",
+    "false_alarms": "Right marks that are doubted",
+}
+_MARKS = {"answers": "questions", "crosses": "crosses at most", "ticks": "ticks at most"}
 
 
 @dataclass(frozen=True)
@@ -86,7 +95,7 @@ class Comparison:
         protocol = self.protocol
         user = (
             f"{protocol.queries:,} queries (seed {protocol.seed}){_FROM[protocol.start]}, "
-            f"each with {protocol.rounds} x {protocol.per_round} questions"
+            f"each with {protocol.rounds} x {protocol.per_round} {_MARKS[protocol.habit]}"
         )
         if protocol.noise or protocol.skip:
             user += (
@@ -109,15 +118,15 @@ class Comparison:
             if all(metric in each for each in self._curves.values()):
                 series = {name: self._by_round(name, metric) for name in self.methods}
                 plots[metric] = Plot(title, "marks", self._marks, series)
-        brief = ("map", f"p@{self.cutoffs[0]}", f"unmarked_p@{self.cutoffs[0]}", *_OF_BOXES)
+        brief = ["map", f"p@{self.cutoffs[0]}", f"unmarked_p@{self.cutoffs[0]}", "f1", *_OF_BOXES]
+        brief += ["slips", "slips_caught", "false_alarms"] if protocol.noise else []
+        titles = {metric: plot.title for metric, plot in plots.items()} | _OF_MATCHES
         curves = [
             Table(
-                plot.title,
-                ["method", *(f"{marks} marks" for marks in plot.xs)],
-                [[name, *map(cell, curve)] for name, curve in plot.series.items()],
-                brief=metric in brief,
+                title, ["method", *(f"{x} marks" for x in self._marks)], rows, brief=metric in brief
             )
-            for metric, plot in plots.items()
+            for metric, title in titles.items()
+            if (rows := self._rows_of(metric))
         ]
         return Document(
             f"Feedback on {self.setting.root.name}",
@@ -131,6 +140,10 @@ class Comparison:
             list(plots.values()),
             [self._outcome(), self._classes(), *curves],
         )
+
+    def _rows_of(self, metric: str) -> list[list[str]]:
+        having = (name for name in self.methods if metric in self._curves[name])
+        return [[name, *map(cell, self._by_round(name, metric))] for name in having]
 
     def _outcome(self) -> Table:
         first = next(iter(self.methods))

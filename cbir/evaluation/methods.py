@@ -10,7 +10,7 @@ import numpy as np
 
 from cbir.arguments import check_choice
 from cbir.collection import Collection
-from cbir.errors import CbirError
+from cbir.errors import CbirError, Remedy
 from cbir.evaluation import baselines
 from cbir.evaluation.parallel import Runner
 from cbir.evaluation.user import Searching, Start
@@ -107,6 +107,7 @@ def starts_of(
         elif model or len(photos.models) == 1:
             vectors = photos.features(model or photos.models[0])
         else:
-            raise CbirError(f"{name} works on one model's vectors. Name it, as in --model dinov2.")
+            ways = ("Name it with `model=`.", "Name it with --model.", "Leave that method out.")
+            raise CbirError(f"{name} works on one model's vectors.", Remedy(*ways))
         starts[name] = baselines.Baseline(photos.paths, vectors, method.learn)
     return starts

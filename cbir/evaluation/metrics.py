@@ -37,6 +37,11 @@ def average_precision(ranks: np.ndarray) -> float:
     return float(np.mean(np.arange(1, len(ranks) + 1) / ranks)) if len(ranks) else 1.0
 
 
+def best_f1(ranks: np.ndarray) -> float:
+    """Of the cut that someone who knew the truth would choose."""
+    return float(np.max(2 * np.arange(1, len(ranks) + 1) / (ranks + len(ranks)), initial=0))
+
+
 def scores(ranks: np.ndarray, listed: int, cutoffs: Sequence[int]) -> dict[str, float]:
     """Of one ranking. A list shorter than the cut-off is judged as far as it goes."""
     found = {"map": average_precision(ranks)}
@@ -69,6 +74,16 @@ def scores_by_round(trace: Trace, cutoffs: Sequence[int]) -> Iterator[dict[str, 
         unmarked = scores(each.ranks, each.listed, cutoffs)
         found = scores(ranks, before_last + len(last), cutoffs)
         found |= {f"unmarked_{name}": value for name, value in unmarked.items()}
+        found["best_f1"] = best_f1(ranks)
+        if verdict := each.verdict:
+            slips = sum(not x.in_class for x in first) + sum(x.in_class for x in last)
+            found |= {
+                "f1": 2 * verdict.right_matches / max(verdict.matches + len(ranks), 1),
+                "settled": float(verdict.is_settled),
+                "slips": slips,
+                "slips_caught": verdict.right_doubts,
+                "false_alarms": verdict.doubts - verdict.right_doubts,
+            }
         if each.is_large is not None:
             before, after = ([x.is_large for x in side if x.in_class] for side in (first, last))
             is_large = np.array([*before, *each.is_large, *after], bool)
@@ -82,6 +97,8 @@ def curves(traces: Sequence[Trace], cutoffs: Sequence[int] = CUTOFFS) -> dict[st
     """A (queries, rounds + 1) array for "map", "p@20", "recall@20", "unmarked_map" and so on.
 
     Labels with boxes add "small_map" and "on_target", which are NaN for a search that has none.
+    A search with matches adds "f1", "settled", and the counts "slips", "slips_caught" and
+    "false_alarms".
     """
     table = [list(scores_by_round(trace, cutoffs)) for trace in traces]
     names = dict.fromkeys(name for row in table for name in row[0])

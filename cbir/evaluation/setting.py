@@ -31,6 +31,8 @@ class Setting:
     labels: Labels
     models: Sequence[str]
     notes: Sequence[str]
+    # The name of the file that the labels came from, or None for the folders.
+    labels_file: str | None = None
 
     @classmethod
     def of(cls, photos: Collection, file: LabelFile | None = None) -> "Setting":
@@ -43,7 +45,8 @@ class Setting:
             labels, notes = labels_from_csv(file.data, file.path, photos.root, paths)
         else:
             labels = labels_from_folders(photos.root, paths)
-        return cls(photos.root, labels, photos.models, notes + check_labels(labels, len(paths)))
+        notes += check_labels(labels, len(paths))
+        return cls(photos.root, labels, photos.models, notes, file.path.name if file else None)
 
     @property
     def class_sizes(self) -> dict[str, int]:
@@ -52,12 +55,14 @@ class Setting:
     def facts(self) -> list[str]:
         features = ", ".join(["colour", "texture", *self.models])
         sizes = f"{len(self.labels):,} labelled pictures in {len(self.class_sizes):,} classes"
-        return [f"{sizes}. The index holds {features}.", *self.notes]
+        source = self.labels_file or "the folders"
+        return [f"{sizes}, from {source}. The index holds {features}.", *self.notes]
 
     def to_json(self) -> dict[str, Any]:
         return {
             "version": cbir.__version__,
             "folder": str(self.root),
+            "labels_file": self.labels_file,
             "classes": self.class_sizes,
             "models": self.models,
             "notes": self.notes,

@@ -39,8 +39,9 @@ def draw_trials(labels: Labels, protocol: Protocol) -> list[Trial]:
         queries = _evenly_by_class(labels, protocol, rng)
     shape = (len(queries), protocol.rounds, protocol.per_round)
     wrong, skipped = rng.random(shape) < protocol.noise, rng.random(shape) < protocol.skip
+    has_box, habit = protocol.start == "box", protocol.habit
     return [
-        Trial(path, label, wrong[i], skipped[i], box if protocol.start == "box" else None, by_words)
+        Trial(path, label, wrong[i], skipped[i], box if has_box else None, by_words, habit)
         for i, (path, label, box) in enumerate(queries)
     ]
 

@@ -1,8 +1,9 @@
-"""A simulated user, who wants the query's class and answers the questions that a search asks."""
+"""A simulated user, who wants the query's class and marks pictures by some habit."""
 
 import typing
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +17,10 @@ from cbir.index.records import Box
 # More than any collection holds.
 EVERYTHING = 10**9
 STARTS = ("picture", "box", "words")
+# Answers to the questions; crosses on the first wrong matches; ticks on the first right results.
+HABITS = ("answers", "crosses", "ticks")
+# How many results someone looks through. They cross out no further if there are no matches.
+_PAGE = 60
 # A thing is small if its largest box covers less of its picture than this.
 SMALL = 0.1
 # The boxes of so many right results are judged, from the top.
@@ -25,7 +30,10 @@ Mark = Literal["relevant", "irrelevant", "skipped"]
 
 
 class Searching(typing.Protocol):
-    """The part of `cbir.Search` that the user drives. A hit needs its `path` and `box`."""
+    """The part of `cbir.Search` that the user drives. A hit needs its `path` and `box`.
+
+    If it also has `matches`, `doubts` and `is_settled`, those are judged too.
+    """
 
     def results(self, k: int) -> Sequence[Any]: ...
 
@@ -51,9 +59,11 @@ class Protocol:
     skip: float = 0.0
     seed: int = 0
     start: str = "picture"
+    habit: str = "answers"
 
     def __post_init__(self) -> None:
         check_choice("start", self.start, STARTS)
+        check_choice("habit", self.habit, HABITS)
         for name, least in (("queries", 1), ("rounds", 1), ("per_round", 1), ("seed", 0)):
             if not isinstance(value := getattr(self, name), int) or value < least:
                 what = name.replace("_", "-")
@@ -76,6 +86,7 @@ class Trial:
     skipped: np.ndarray
     box: Box | None = None
     by_words: bool = False
+    habit: str = "answers"
 
 
 @dataclass(frozen=True)
@@ -84,6 +95,17 @@ class Answer:
     in_class: bool
     mark: Mark
     is_large: bool = False
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How many of a search's matches and of its doubted marks are right, of how many."""
+
+    matches: int
+    right_matches: int
+    doubts: int
+    right_doubts: int
+    is_settled: bool
 
 
 @dataclass(frozen=True)
@@ -100,6 +122,7 @@ class Round:
     listed: int
     is_large: Sequence[bool] | None = None
     on_target: Sequence[bool] = ()
+    verdict: Verdict | None = None
 
 
 @dataclass(frozen=True)
@@ -121,29 +144,64 @@ def simulate(start: Start, labels: Labels, trial: Trial) -> Trace:
     wanted = {path: each[trial.label] for path, each in things.items() if trial.label in each}
     large = {path for path, boxes in wanted.items() if max(map(area, boxes), default=1) >= SMALL}
 
+    slips: set[Path] = set()
+
     def ranked(answers: Sequence[Answer]) -> Round:
         hits = [hit for hit in search.results(EVERYTHING) if hit.path in labels]
         ranks = np.flatnonzero([hit.path in wanted for hit in hits]) + 1
+        verdict = _verdict(search, labels, wanted, slips, trial)
         if not any(wanted.values()):
-            return Round(answers, ranks, len(hits))
+            return Round(answers, ranks, len(hits), verdict=verdict)
         right = [hits[rank - 1] for rank in ranks]
         boxed = (hit for hit in right[:_BOXES_JUDGED] if wanted[hit.path] and hit.box)
         on_target = [_holds_centre(wanted[hit.path], hit.box) for hit in boxed]
-        return Round(answers, ranks, len(hits), [hit.path in large for hit in right], on_target)
+        return Round(
+            answers, ranks, len(hits), [hit.path in large for hit in right], on_target, verdict
+        )
 
     rounds = [ranked([])]
     for wrong, skipped in zip(trial.wrong, trial.skipped, strict=True):
         answers = []
-        for place, path in enumerate(_questions(search, labels, len(wrong))):
+        for place, path in enumerate(_chosen(search, labels, wanted, trial.habit, wrong)):
             mark: Mark = "relevant" if (path in wanted) != wrong[place] else "irrelevant"
             mark = "skipped" if skipped[place] else mark
             answers.append(Answer(path, path in wanted, mark, path in large))
+            slips.update([path] if wrong[place] and not skipped[place] else [])
         relevant, irrelevant, unsure = (
             [each.path for each in answers if each.mark == mark] for mark in typing.get_args(Mark)
         )
         search.mark(relevant, irrelevant, skipped=unsure)
         rounds.append(ranked(answers))
     return Trace(trial.query, trial.label, rounds)
+
+
+def _chosen(
+    search: Any, labels: Labels, wanted: Container[Path], habit: str, wrong: np.ndarray
+) -> list[Path]:
+    """The pictures to mark. Where `wrong`, a cross or a tick goes to the other kind."""
+    if habit == "answers":
+        return _questions(search, labels, len(wrong))
+    by_matches = habit == "crosses" and hasattr(search, "tally")
+    depth = search.tally(0).unmarked if by_matches else _PAGE
+    seen = [hit.path for hit in search.results(depth) if hit.path in labels]
+    meant, others = (
+        iter([path for path in seen if (path in wanted) == side])
+        for side in (habit == "ticks", habit != "ticks")
+    )
+    picks = (next(others if slip else meant, None) for slip in wrong)
+    return [path for path in takewhile(bool, picks) if path]
+
+
+def _verdict(
+    search: Any, labels: Labels, wanted: Container[Path], slips: Container[Path], trial: Trial
+) -> Verdict | None:
+    if not hasattr(search, "matches"):
+        return None
+    given = None if trial.by_words else trial.query
+    matches = [x.path for x in search.matches() if x.path in labels and x.path != given]
+    doubts = [hit.path in slips for hit in search.doubts()]
+    right = sum(path in wanted for path in matches)
+    return Verdict(len(matches), right, len(doubts), sum(doubts), search.is_settled)
 
 
 def _holds_centre(boxes: Sequence[Box], found: Box) -> bool:

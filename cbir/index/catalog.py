@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from cbir.errors import CbirError, NotFoundError
+from cbir.errors import CbirError, NotFoundError, add_model
 from cbir.features.extractors import Extractor, missing, owner_of
 from cbir.features.models import MODELS
 from cbir.features.views import fit_view
@@ -177,11 +177,18 @@ class Catalog:
         names = (self.folders.relative(self.require(each).path) for each in members)
         return self.paths()[np.array([self.listing.find(os.fsencode(x)) for x in names], np.intp)]
 
-    def hits_at(self, places: np.ndarray, scores: np.ndarray, boxes: Iterable[Box | None]) -> Hits:
+    def hits_at(
+        self,
+        places: np.ndarray,
+        scores: np.ndarray,
+        boxes: Iterable[Box | None],
+        chances: Iterable[float | None],
+    ) -> Hits:
         numbers = self.contents[self.listing.rows[places]].tolist()
         paths = map(self._path, places.tolist())
         return Hits(
-            map(Hit, paths, scores.tolist(), numbers, repeat(self.id), boxes), self.database
+            map(Hit, paths, scores.tolist(), numbers, repeat(self.id), boxes, chances),
+            self.database,
         )
 
     # Features
@@ -191,8 +198,8 @@ class Catalog:
         kinds = {name: kind for each in self.extractors for name, kind in each.kinds.items()}
         if lacking := [name for name in names if name not in kinds]:
             raise CbirError(
-                f"This index has no {lacking[0]} vectors. Choose from {', '.join(kinds)}, "
-                "or add a model with `cbir index --model`."
+                f"This index has {', '.join(kinds)}, and no {lacking[0]} vectors.",
+                add_model(lacking[0]) if lacking[0] in MODELS else None,
             )
         names = names or [name for name in self.vectors.views if name != "classic"]
         views = self._table(names).views

@@ -24,7 +24,8 @@ class Hit:
     """A picture at one of its paths.
 
     `box` is where the match is, as shares (left, top, right, bottom): the user's box, or else a
-    model's rough one. It is None if there is neither.
+    model's rough one. It is None if there is neither. `chance`, from 0 to 1, is that a search's
+    user wants it. It is None outside a search, and for a ranker that bypasses the learner.
     """
 
     path: Path
@@ -34,6 +35,7 @@ class Hit:
     # That number means nothing to another collection.
     collection: str = field(default="", repr=False, compare=False)
     box: Box | None = field(default=None, repr=False, compare=False)
+    chance: float | None = field(default=None, repr=False, compare=False)
 
     @property
     def id(self) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from filelock import FileLock, Timeout
 
-from cbir.errors import CbirError, NotFoundError
+from cbir.errors import UPDATE, CbirError, NotFoundError, add_model
 from cbir.features import models
 from cbir.features.extractors import missing, of_model, owner_of, regions_of, with_models
 from cbir.index import cache, locate, pipeline, scan, status, update
@@ -71,10 +71,7 @@ class Index:
     def searchable(self) -> Catalog:
         catalog = self.catalog()
         if not len(catalog.rows):
-            raise CbirError(
-                f"The index of {self.root} has no pictures to search. "
-                "Run `cbir index` or `update()`; a new folder needs that, and so may a new cbir."
-            )
+            raise CbirError(f"The index of {self.root} has no pictures to search.", UPDATE)
         return catalog
 
     def close(self) -> None:
@@ -146,15 +143,12 @@ class Index:
         with self.database.read() as sql:
             extractors = cache.extractors_in_use(sql)
         if name not in (held := [array for each in extractors for array in each.offered]):
-            remedy = f" Add it with `update(model={name!r})`." if name in models.MODELS else ""
-            raise CbirError(f"This index holds {', '.join(held)}, and no {name!r}.{remedy}")
+            remedy = add_model(name) if name in models.MODELS else None
+            raise CbirError(f"This index holds {', '.join(held)}, and no {name!r}.", remedy)
         extractor = owner_of(extractors, name)
         with self.database.read() as sql:
             if lacking := files.count(sql) - files.count_described(sql, extractor.fingerprint):
-                raise CbirError(
-                    f"{lacking:,} pictures have no current {name} features. "
-                    "Run `cbir index` or `update()`, with all their drives plugged in."
-                )
+                raise CbirError(f"{lacking:,} pictures have no current {name} features.", UPDATE)
         rows = read_features(self.database, extractor, name, numbers, np.float32)
         if extractor.kinds.get(name) == "subject":
             rows /= np.linalg.norm(rows, axis=1, keepdims=True).clip(1e-9)

@@ -45,6 +45,12 @@ class Listing:
     def count_below(self, folder: bytes) -> int:
         return len(range(len(self))[self.below(folder)])
 
+    def folders(self) -> list[bytes]:
+        """Every folder with a path below it, sorted."""
+        parents = {self[place].rpartition(b"/")[0] for place in range(len(self))} - {b""}
+        above = {x.rsplit(b"/", up)[0] for x in parents for up in range(x.count(b"/") + 1)}
+        return sorted(above)
+
     def places_of(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Every path of each row in turn, and for each path the place of its row in `rows`."""
         order, ordered_rows = self._by_row

@@ -12,7 +12,7 @@ import xxhash
 from filelock import FileLock
 
 from cbir import places
-from cbir.errors import CbirError
+from cbir.errors import UPDATE, CbirError
 from cbir.index import digests
 from cbir.index.scan import Scan, size_in
 from cbir.index.store import files
@@ -60,7 +60,7 @@ def _open(folder: Path, real: Path, directory: Path, create: bool) -> Database:
                 f"There is no folder {folder}. Check its name; if it is on a drive, plug that in."
             )
         if not create:
-            raise CbirError(f"{folder} has no index. Make one with `cbir index`.")
+            raise CbirError(f"{folder} has no index.", UPDATE)
     # Thumbnails are as private as the photos.
     directory.mkdir(0o700, parents=True, exist_ok=True)
     # SQLite does not wait its turn when two processes switch a new file to its log mode.

@@ -19,13 +19,15 @@ if TYPE_CHECKING:
 class Paths:
     """Index it as an array. `_places` are in the catalog's listing.
 
-    `locate` gives the boxes of some rows. It is asked only about those that become hits.
+    `locate` gives the boxes of some rows. It is asked only about those that become hits,
+    and so is `judge`, which gives their chances of being wanted.
     """
 
     _catalog: "Catalog"
     _places: np.ndarray
     scores: np.ndarray
     locate: Callable[[Rows], Iterable[Box | None]] = lambda rows: repeat(None)
+    judge: Callable[[Rows, np.ndarray], np.ndarray] | None = None
 
     def __len__(self) -> int:
         return len(self._places)
@@ -61,4 +63,6 @@ class Paths:
         return frozenset(self._catalog.contents[self.rows].tolist())
 
     def hits(self) -> Hits:
-        return self._catalog.hits_at(self._places, self.scores, self.locate(self.rows))
+        rows = self.rows
+        chances = self.judge(rows, self.scores).tolist() if self.judge else repeat(None)
+        return self._catalog.hits_at(self._places, self.scores, self.locate(rows), chances)

@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image
 
 from cbir import images
-from cbir.errors import CbirError
+from cbir.errors import CbirError, Remedy
 from cbir.images.formats import MAX_FILE_BYTES
 from cbir.index import digests, extract, pipeline
 from cbir.index.catalog import Catalog
@@ -22,6 +22,11 @@ Source = Member | bytes | Image.Image
 
 # A crop is cut from a decode of about this size, so that a small part keeps its detail.
 CROP_SIDE = 1400
+_NO_FILE = Remedy(
+    "Check the path, or give words as `text=`.",
+    "Check the path, or give words with --text.",
+    "Check the path.",
+)
 
 
 def example(
@@ -130,9 +135,7 @@ def _read(source: Path | bytes | Image.Image) -> tuple[bytes | None, Path | byte
     if isinstance(source, bytes):
         return digests.digest_of(source), source
     if not os.path.exists(source):
-        raise CbirError(
-            f"There is no file {source}. Check the path, or give words as text (--text)."
-        )
+        raise CbirError(f"There is no file {source}.", _NO_FILE)
     if not source.is_file():
         raise images.UnreadableImageError("it is a folder or a device, not a picture file")
     # The decoder refuses an oversized file at once, where hashing it would take long.

@@ -8,7 +8,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from cbir.errors import CbirError
+from cbir.errors import PRUNE, CbirError
 from cbir.features import copies
 from cbir.features.extractors import COLOR_TEXTURE, REGIONS, Extractor, missing, with_models
 from cbir.features.models import prepare
@@ -32,7 +32,8 @@ _COMMIT_FILES = 2000
 _SCAN_REPORT_EVERY = 2000
 # A file that replaces another under its name is more likely a copy of it than any two files are.
 _EDIT_LEEWAY = 2
-_CONFIRM = "run `cbir index --prune` or `update(prune=True)`"
+# With fewer files, starting the workers would dominate the time.
+_TIMED_FROM = 100
 
 
 class EmptyRootError(CbirError):
@@ -71,7 +72,7 @@ def update(
             # Only naming a model asks for its download.
             prepare(name, None, progress, may_download=False)
 
-        writer = _Writer(sql, root, extractors, total, progress)
+        writer, began = _Writer(sql, root, extractors, total, progress), time.monotonic()
         try:
             with closing(pipeline.run(writer.jobs(), backend)) as results:  # type: ignore[type-var]
                 for finished in results:
@@ -86,6 +87,8 @@ def update(
                 next_generation(sql)
             set_setting(sql, "complete", fingerprints)
             set_setting(sql, "decoders", decoders)
+            if report.added >= _TIMED_FROM and not models:
+                set_setting(sql, "seconds per file", (time.monotonic() - began) / total)
             searches.delete_idle_drafts(sql)
             searches.follow_folders(sql, partial(changes.renamed_folder, sql))
             if total or report.removed:
@@ -113,7 +116,8 @@ def _check_root(sql: Connection, root: Path, scan: Scan, prune: bool) -> None:
     if scan.has_no_pictures and not scan.unreadable and not prune and (count := files.count(sql)):
         raise EmptyRootError(
             f"{root} is empty of pictures, but held {count:,}. If it is on a drive, plug that in. "
-            f"Nothing was removed from the index; if they are gone for good, {_CONFIRM}."
+            "Nothing was removed from the index.",
+            PRUNE,
         )
 
 
@@ -137,7 +141,7 @@ def _settle(
             mounts |= {path} & lost_mounts
             reason = (
                 f"it is suddenly empty or out of reach, as if unplugged, so its pictures "
-                f"({count:,}) are kept; if they are gone for good, {_CONFIRM}"
+                f"({count:,}) are kept"
             )
             changes.skip(sql, path, None, reason)
     set_setting(sql, "mounts", sorted(map(os.fsdecode, mounts)))

@@ -1,5 +1,6 @@
 """What has been said about a set of classes: tag corrections, and the marks of saved searches."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -39,9 +40,15 @@ class ClassHistory(History):
                 found.pop(label.picture.key, None)
         return found
 
+    def rejected(self) -> dict[PictureKey, Label]:
+        """A label of each picture that has been corrected to none of these classes."""
+        denials = [x for x in self.labels().values() if x.among and x.answer == "irrelevant"]
+        counts = Counter(label.picture.key for label in denials)
+        return {x.picture.key: x for x in denials if counts[x.picture.key] == len(self.names)}
+
     def rejections(self) -> list[Label]:
         """The classes that pictures without a correction are known not to have."""
-        corrected, labels = self.corrections(), self.labels().values()
+        corrected, labels = self.corrections() | self.rejected(), self.labels().values()
         return [x for x in labels if x.answer == "irrelevant" and x.picture.key not in corrected]
 
     def unused(self) -> list[Label]:
@@ -67,6 +74,10 @@ class ClassHistory(History):
         ]
         no = [Label(picture, "irrelevant", name=x, among=among) for x in had if x != name]
         return [*no, Label(picture, "relevant", name=name, among=among)]
+
+    def rejection(self, picture: Picture) -> list[Label]:
+        """The labels that say "none of these"."""
+        return [Label(picture, "irrelevant", name=x, among=len(self.names)) for x in self.names]
 
     def _load(self, sql: Connection) -> None:
         saved = {each.name: each.id for each in searches.saved(sql)}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from cbir.errors import CbirError, NotFoundError
+from cbir.errors import CbirError, NotFoundError, Remedy
 from cbir.index.records import UNSAVED, UNSAVED_STRIDE, SearchRecord
 from cbir.index.store import contents, searches
 from cbir.index.store.database import Connection, Database
@@ -184,7 +184,8 @@ def checked_name(name: str) -> str:
 
 
 def name_taken(name: str) -> CbirError:
-    return CbirError(
-        f"Another saved search is called {name!r}. Choose another name, or open that one "
-        "(`--saved NAME`, `saved(name)`) to add to it."
+    advice = "Choose another name, or open that one {} to add to it.".format
+    remedy = Remedy(
+        advice("with `saved(name)`"), advice("with --saved NAME"), advice("under Saved")
     )
+    return CbirError(f"Another saved search is called {name!r}.", remedy)

@@ -96,6 +96,8 @@ class Feedback:
 
     `mix` is the user's pin on the shares of colour, texture and subject, if there is one. `trust`
     has this collection's prior weights of colour and texture, where they are not the usual ones.
+    `passed` are unmarked results that the user passed over, and `presumed` their weights, above
+    zero for those presumed right.
     """
 
     layout: Layout
@@ -105,6 +107,8 @@ class Feedback:
     background: Bags
     mix: Mapping[str, float] | None = None
     trust: Mapping[str, float] = field(default_factory=dict)
+    passed: Bags | None = None
+    presumed: np.ndarray = field(default_factory=lambda: np.zeros(0))
 
     def labelled(self) -> tuple[Bags, np.ndarray]:
         """The marked pictures, then the examples, with their labels."""

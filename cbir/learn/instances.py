@@ -47,7 +47,15 @@ def choose_instances(feedback: Feedback) -> tuple[Feedback, np.ndarray]:
     if len(marked):
         directions = np.split(_held_out_directions(taking(chosen)), [len(marked)])
         chosen = np.concatenate(list(map(_best, groups, directions)))
-    return taking(chosen), chosen
+    taught = taking(chosen)
+    if passed := feedback.passed:
+        labelled, labels = taught.labelled()
+        right = labelled.vectors[labels > 0, feedback.layout.whole_width :]
+        products = project(passed.instances, right.sum(0) / max(len(right), 1))
+        taught = replace(
+            taught, passed=passed.at(instance_scores(products, passed.affinity).argmax(1))
+        )
+    return taught, chosen
 
 
 def _first_choice(feedback: Feedback) -> np.ndarray:

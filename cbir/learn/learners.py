@@ -15,9 +15,6 @@ from cbir.learn.lssvm import UNDECIDED, GaussianProcess, fit
 from cbir.learn.mix import fixed_mix, learn_mix
 from cbir.svm.classifiers import CLASSIFIERS
 
-# A mark is doubted if its leave-one-out score is this far on the wrong side.
-DOUBTED_BEYOND = 0.6
-
 
 @dataclass(frozen=True)
 class RelevanceModel:
@@ -49,11 +46,6 @@ class RelevanceModel:
             return bags
         products = project(bags.instances, self.direction[bags.shared.shape[1] :])
         return bags.at(instance_scores(products, bags.affinity).argmax(1))
-
-    def doubts(self) -> np.ndarray:
-        """Indices of the marks that the other marks contradict, worst first."""
-        against = self.process.contradiction
-        return np.argsort(-against, kind="stable")[: np.sum(against > DOUBTED_BEYOND)]
 
 
 Learner = Callable[[Feedback], RelevanceModel]

@@ -20,8 +20,6 @@ BACKGROUND_RIDGE = 5.0
 # The held-out score at which a picture is as likely wanted as not. It is below zero because
 # scores shrink toward the default answer.
 UNDECIDED = -0.4
-# Halfway between the held-out scores of plainly relevant and plainly irrelevant pictures.
-MIDDLE = -0.2
 # Log-odds of being wanted, for each unit of held-out score.
 SLOPE = 4.5
 # The prior odds that a mark is wrong.
@@ -51,15 +49,20 @@ class Prior:
 
 @dataclass(frozen=True)
 class GaussianProcess:
-    """A fitted model. `support` holds the marks, then the examples, then the background."""
+    """A fitted model. `support` holds the marks, the examples, the passed, then the background."""
 
     mix: Mapping[str, float]
     kernel: MixedKernel
     prior: Prior
     support: np.ndarray
     solution: Solution
-    # For each mark, how far on its wrong side the others would score it.
-    contradiction: np.ndarray
+    # The prior mean at each point of the support.
+    expected: np.ndarray
+
+    @property
+    def held_out(self) -> np.ndarray:
+        """The score that the others give each point of the support."""
+        return self.expected + self.solution.leave_one_out()
 
     @property
     def direction(self) -> np.ndarray:
@@ -80,12 +83,15 @@ def fit(feedback: Feedback, mix: Mapping[str, float]) -> GaussianProcess:
     """Solve once for leave-one-out scores, and again with less weight on contradicted points."""
     kernel, prior = MixedKernel.of(feedback.layout, mix), Prior.of(feedback)
     labelled, labels = feedback.labelled()
-    train = join(labelled, feedback.background)
-    marks, background = slice(len(feedback.labels)), slice(len(labels), None)
+    passed = feedback.passed or feedback.background[:0]
+    train = join(labelled, passed, feedback.background)
+    targets = np.append(labels, np.sign(feedback.presumed))
+    marks, background = slice(len(feedback.labels)), slice(len(targets), None)
     expected = prior(train)
     # The background's residuals are zero, so it pulls scores toward the prior mean.
-    residuals = np.concatenate([labels - prior(labelled), np.zeros(len(feedback.background))])
+    residuals = np.append(targets - expected[: len(targets)], np.zeros(len(feedback.background)))
     ridge = np.full(len(train), RIDGE)
+    ridge[len(labels) : len(targets)] = 1 / np.abs(feedback.presumed)
     ridge[background] = BACKGROUND_RIDGE
     gram = kernel(train.vectors, train.vectors)
 
@@ -94,5 +100,4 @@ def fit(feedback: Feedback, mix: Mapping[str, float]) -> GaussianProcess:
     ridge[marks] += SLIP_ODDS * np.exp(-feedback.labels * log_odds[marks])
     ridge[background] /= expit(-log_odds[background])
     solution = solve(gram, residuals, ridge, bias=0.0)
-    contradiction = feedback.labels * (MIDDLE - held_out[marks])
-    return GaussianProcess(mix, kernel, prior, train.vectors, solution, contradiction)
+    return GaussianProcess(mix, kernel, prior, train.vectors, solution, expected)

@@ -19,15 +19,16 @@ from cbir.learn.learners import RelevanceModel
 
 # `variance` looks no further down the ranking than this.
 CANDIDATES = 250
-# The logistic curve that weights candidates by uncertainty. It is wider and lower than the
-# cut-off, since most of the missed pictures score low.
+# The logistic curve that weights candidates by uncertainty. It is wider and lower than their
+# chances, since most of the missed pictures score low.
 MOST_DOUBTED_SCORE = -0.5
 DOUBT_SLOPE = 3.0
-# A question's weight falls by a factor of e for each so many irrelevant pictures ranked above it.
-# The number decays with the marks, from exploration to exploitation.
-FIRST_REACH = 600.0
-LAST_REACH = 60.0
-REACH_HALF_LIFE = 10
+# A question with this chance of a yes counts half. Hopeless ones teach little, and look absurd.
+FAINT_CHANCE = 0.02
+# What a sure find is worth where ten pictures are wanted, with the best other question at 1, and
+# the share of that which is left after each question.
+FIND_WORTH = 9.0
+FIND_DECAY = 0.92
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ class Pool:
 
     `scores` descend. They cover at least the first n and `CANDIDATES` ranks, and in a small
     collection all. `bags(ranks)` has those pictures' vectors. Unless `is_learned`, the scores come
-    from a ranker that bypasses the model. `rng` is seeded by the marks.
+    from a ranker that bypasses the model. `rng` is seeded by the marks. `chances` go with learned
+    scores: that each picture is wanted.
     """
 
     size: int
@@ -46,6 +48,7 @@ class Pool:
     model: RelevanceModel
     feedback: Feedback
     rng: np.random.Generator
+    chances: np.ndarray | None = None
 
 
 Selector = Callable[[Pool, int], np.ndarray]
@@ -64,20 +67,23 @@ def variance(pool: Pool, n: int) -> np.ndarray:
 
     This is Cohn, Ghahramani and Jordan (1996), weighted by doubt. Variances do not depend on
     the answers, so a whole batch is planned by rank-one updates, and does not repeat itself.
+    Where few pictures seem to be wanted, each is much of the set, and finding it counts too.
     """
-    if n >= CANDIDATES or not pool.is_learned:
+    if n >= CANDIDATES or pool.chances is None:
         return top(pool, n)
     scores = pool.scores[:CANDIDATES]
     covariance = pool.model.process.covariance(pool.bags(np.arange(len(scores))).vectors)
-    chance = expit(DOUBT_SLOPE * (scores - MOST_DOUBTED_SCORE))
-    doubt = chance * (1 - chance)
-    decay = 0.5 ** (len(pool.feedback.labels) / REACH_HALF_LIFE)
-    reach = LAST_REACH + decay * (FIRST_REACH - LAST_REACH)
-    weight = doubt * np.exp(-np.cumsum(1 - chance) / reach)
+    leaning = expit(DOUBT_SLOPE * (scores - MOST_DOUBTED_SCORE))
+    doubt, chances = leaning * (1 - leaning), pool.chances[:CANDIDATES]
+    weight = doubt * chances / (chances + FAINT_CHANCE)
+    wanted = chances.sum() + np.sum(pool.feedback.labels > 0) + 3
+    find = FIND_WORTH * chances**2 * (10 / wanted) ** 1.5
     chosen: list[int] = []
-    for _ in range(n):
+    for number in range(n):
         noisy_variance = covariance.diagonal() + lssvm.RIDGE
         gain = weight * (doubt @ covariance**2) / noisy_variance
+        gain[chosen] = 0
+        gain = gain / max(gain.max(), 1e-30) + find * FIND_DECAY**number
         gain[chosen] = -np.inf
         chosen.append(pick := int(gain.argmax()))
         covariance -= np.outer(covariance[pick], covariance[pick] / noisy_variance[pick])

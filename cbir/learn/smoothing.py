@@ -1,5 +1,7 @@
 """The final scores: the learner's, smoothed over neighbours, with copies first."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from cbir.features.models.segment import unit
@@ -22,40 +24,53 @@ HALVING_MARKS = 100
 NEAR_COPY = 0.85
 
 
+@dataclass(frozen=True)
+class Scored:
+    """A pool's float32 scores (n,), and the similarities (m, m) among its `best` (m,) pictures."""
+
+    scores: np.ndarray
+    unsmoothed: np.ndarray
+    is_near_copy: np.ndarray
+    best: np.ndarray
+    similarity: np.ndarray
+
+
 def score_pool(
     model: RelevanceModel, feedback: Feedback, pool: Bags, added: np.ndarray | float = 0
-) -> np.ndarray:
-    """Score the pool, which includes the marked pictures. Returns float32 (n,).
+) -> Scored:
+    """Score the pool, which includes the marked pictures.
 
     Smoothing is manifold ranking (Zhou et al., 2004), started from the learner's scores. It only
     averages within the shortlist, so the shortlist stays ahead of the rest. `added` joins
     the scores before that.
     """
     pool = model.best(pool)
-    scores = model.score(pool) + added
+    unsmoothed = model.score(pool) + added
+    scores, is_near_copy = unsmoothed.copy(), np.zeros(len(pool), bool)
+    best = best_of(scores, SHORTLIST)
+    vectors = pool.vectors[best]
+    points = model.process.kernel.embed(vectors)
+    similarity = points @ points.T
+    np.fill_diagonal(similarity, -2)
     has_relevant = len(feedback.examples) > 0 or np.any(feedback.labels > 0)
     # The neighbours of a whole picture say little about its best sub-image.
     is_whole = pool.instances.shape[1] == 1
-    if not (model.wants_smoothing and has_relevant and is_whole and len(pool)):
-        return scores
-    best = best_of(scores, SHORTLIST)
-    vectors = pool.vectors[best]
-    if neighbors := min(NEIGHBORS, int(NEIGHBOR_SHARE * len(pool))):
-        links = _links(model.process.kernel.embed(vectors), neighbors)
-        strength = SMOOTHING / (1 + len(feedback.labels) / HALVING_MARKS)
-        own = smoothed = scores[best]
-        for _ in range(STEPS):
-            smoothed = (1 - strength) * own + strength * (links @ smoothed)
-        scores[best] = smoothed
-    closeness = _closeness(feedback, vectors)
-    scores[best[closeness > 0]] = scores.max() + closeness[closeness > 0]
-    return scores
+    if model.wants_smoothing and has_relevant and is_whole and len(pool):
+        if neighbors := min(NEIGHBORS, int(NEIGHBOR_SHARE * len(pool))):
+            links = _links(similarity, neighbors)
+            strength = SMOOTHING / (1 + len(feedback.labels) / HALVING_MARKS)
+            own = smoothed = scores[best]
+            for _ in range(STEPS):
+                smoothed = (1 - strength) * own + strength * (links @ smoothed)
+            scores[best] = smoothed
+        closeness = _closeness(feedback, vectors)
+        is_near_copy[best] = closeness > 0
+        scores[best[closeness > 0]] = scores.max() + closeness[closeness > 0]
+    return Scored(scores, unsmoothed, is_near_copy, best, similarity)
 
 
-def _links(points: np.ndarray, neighbors: int) -> np.ndarray:
+def _links(similarity: np.ndarray, neighbors: int) -> np.ndarray:
     """The weights of the neighbour graph. Each row sums to 1."""
-    similarity = points @ points.T
-    np.fill_diagonal(similarity, -2)
     chose = similarity >= np.partition(similarity, -neighbors)[:, [-neighbors]]
     was_chosen = np.ascontiguousarray(chose.T)
     links = np.exp(LINK_SHARPNESS * similarity)

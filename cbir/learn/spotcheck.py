@@ -2,14 +2,14 @@
 
 The marks cannot say it, because they were chosen for being doubtful. Nor can thirty answers
 counted stratum by stratum, since they would leave thousands of low ranks all but unknown. So
-the answers fit a curve, the chance of a match falling with depth, and the curve is summed.
+the answers correct the pictures' calibrated chances, and the corrected chances are summed.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, log_expit
+from scipy.special import expit, log_expit, logit
 
 QUESTIONS = 30
 # The share of the questions that fall above the cut.
@@ -20,14 +20,10 @@ OFFSET = 5
 CURVES = 10_000
 SAMPLES = 1000
 BANDS = 24
-# The prior over curves, wide enough for hopeless searches and for perfect ones.
-LEVEL = -0.5
-LEVEL_SPREAD = 1.6
-STEEPNESS = 2.1
-STEEPNESS_SPREAD = 0.95
-BEND = 0.5
-# Puts differences of score on about the scale of log rank.
-SCORE_DEPTH = 3.0
+# The prior over corrections of the log-odds: a shift of all, and factors on their slope.
+SHIFT_SPREAD = 1.5
+STEEPNESS_SPREAD = 0.55
+BEND = 0.4
 
 
 @dataclass(frozen=True)
@@ -47,13 +43,12 @@ class Estimate:
     missed: Interval
 
 
-def draw(scores: np.ndarray, cut: int, rng: np.random.Generator, n: int = QUESTIONS) -> np.ndarray:
-    """Draw min(n, len(scores)) distinct ranks, counted from 0, in the order in which to ask.
+def draw(count: int, cut: int, rng: np.random.Generator, n: int = QUESTIONS) -> np.ndarray:
+    """Draw min(n, count) distinct ranks, counted from 0, in the order in which to ask.
 
-    `scores` are the unmarked pictures', descending, and the first `cut` are in the set. One rank
+    Of the `count` unmarked pictures, the first `cut` are in the set. One rank
     comes from each stratum. Strata are equal above the cut and widen below it.
     """
-    count = len(scores)
     n = min(n, count)
     inside = min(cut, max(round(INSIDE * n), n - (count - cut)))
     above = np.arange(inside + 1) * cut // max(inside, 1)
@@ -62,7 +57,7 @@ def draw(scores: np.ndarray, cut: int, rng: np.random.Generator, n: int = QUESTI
 
 
 def estimate(
-    scores: np.ndarray, cut: int, answers: Mapping[int, bool], confirmed: int = 0
+    chances: np.ndarray, cut: int, answers: Mapping[int, bool], confirmed: int = 0
 ) -> Estimate:
     """Estimate from `answers`, which say for drawn ranks whether the picture is wanted.
 
@@ -72,11 +67,13 @@ def estimate(
     rng = np.random.default_rng(0)
     ranks = np.fromiter(answers, np.intp, len(answers))
     wanted = np.fromiter(answers.values(), bool, len(answers))
-    if not len(scores):
+    if not len(chances):
         return Estimate(Interval(1.0, 1.0, 1.0), Interval(0.0, 0.0, 0.0))
-    depths = _depths(scores, cut)
-    terms = np.vstack([np.ones(len(scores)), -depths.clip(max=0), -depths.clip(min=0)])
-    curves = _prior_curves(rng)
+    log_odds = logit(chances.clip(1e-6, 1 - 1e-6))
+    level = log_odds[max(cut - 1, 0) : cut + 1].mean()
+    heights = log_odds - level
+    terms = np.vstack([np.ones(len(chances)), heights.clip(min=0), heights.clip(max=0)])
+    curves = _prior_curves(level, rng)
     fit = log_expit(curves @ terms[:, ranks] * np.where(wanted, 1, -1)).sum(1)
     odds = np.exp(fit - fit.max())
     curves = rng.choice(curves, SAMPLES, p=odds / odds.sum())
@@ -90,25 +87,14 @@ def estimate(
 
     size = cut + confirmed
     precision = (matches(0, cut) + confirmed) / size if size else np.ones(1)
-    return Estimate(_interval(precision), _interval(matches(cut, len(scores))))
+    return Estimate(_interval(precision), _interval(matches(cut, len(chances))))
 
 
-def _depths(scores: np.ndarray, cut: int) -> np.ndarray:
-    """How far below the cut each picture lies, (2, n): by log rank and by score."""
-    by_rank = np.log((np.arange(len(scores)) + OFFSET) / (cut + OFFSET))
-    at_cut = scores[max(cut - 1, 0) : cut + 1].mean()
-    by_score = SCORE_DEPTH * (at_cut - scores) / (np.ptp(np.quantile(scores, [0.25, 0.99])) + 1e-6)
-    return np.array([by_rank, by_score])
-
-
-def _prior_curves(rng: np.random.Generator) -> np.ndarray:
-    """Coefficients (CURVES, 5) of the log-odds of a match: its level at the cut, then its slopes
-    in both depths above the cut, and in both below it."""
-    steepness = rng.lognormal(np.log(STEEPNESS), STEEPNESS_SPREAD, CURVES)
-    level = rng.normal(LEVEL, LEVEL_SPREAD, CURVES)
-    share = rng.random(CURVES)
+def _prior_curves(level: float, rng: np.random.Generator) -> np.ndarray:
+    """Coefficients (CURVES, 3): the log-odds at the cut, and the factors above and below it."""
+    steepness = rng.lognormal(0, STEEPNESS_SPREAD, CURVES)
     above, below = steepness * rng.lognormal(0, BEND, (2, CURVES))
-    return np.c_[level, above * share, above * (1 - share), below * share, below * (1 - share)]
+    return np.c_[rng.normal(level, SHIFT_SPREAD, CURVES), above, below]
 
 
 def _widening(start: int, stop: int, strata: int) -> np.ndarray:

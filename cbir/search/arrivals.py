@@ -12,7 +12,7 @@ from cbir.search.ranking import Ranking
 
 def new_matches(ranking: Ranking, record: SearchRecord) -> Hits:
     arrivals = _unshown(ranking, record)
-    hits = matching(ranking).hits() if arrivals else []
+    hits = matching(ranking, ranking).hits() if arrivals else []
     return Hits((hit for hit in hits if hit.content in arrivals), ranking.catalog.database)
 
 

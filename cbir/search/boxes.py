@@ -9,6 +9,7 @@ import numpy as np
 
 from cbir.index.records import Box, Picture
 from cbir.index.regions import RegionVectors
+from cbir.labels.label import Label
 from cbir.learn.feedback import Rows, project
 from cbir.learn.instances import instance_scores
 from cbir.learn.regions import locate
@@ -26,11 +27,11 @@ _OBJECT_LEVEL = 0.45
 _PIECE = 2048
 
 
-def of_rows(ranking: "Ranking", rows: Rows) -> Iterable[Box | None]:
+def of_rows(ranking: "Ranking", labels: Iterable[Label], rows: Rows) -> Iterable[Box | None]:
     """The user's own box where there is one."""
     own = {
         row: label.box
-        for label in ranking.labels.values()
+        for label in labels
         if label.box and (ranking.space.regions or label.answer != "source")
         for row in ranking.catalog.copies([label.picture]).tolist()
     }

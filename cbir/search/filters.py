@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from cbir.errors import CbirError
 from cbir.images.formats import SUFFIXES
+from cbir.places import spellings
 from cbir.search.option import names, option
 
 if TYPE_CHECKING:
@@ -82,10 +83,28 @@ class Filter:
 
     def within(self, catalog: "Catalog") -> "Filter":
         """With its folder as the index names it, so that it survives a move."""
-        if name := catalog.sub_folder(self.folder or "."):
+        typed, root = spellings(os.fspath(self.folder or ".")), catalog.folders.root
+        if name := next(filter(None, map(catalog.sub_folder, typed)), None):
             return replace(self, folder=os.fsdecode(name))
-        root = catalog.folders.root
+        # People leave out the folders above it, and mix up the case.
+        ending = "/" + typed[-1].replace("\\", "/").strip("/").casefold()
+        folders = map(os.fsdecode, catalog.listing.folders())
+        found = [each for each in folders if f"/{each}".casefold().endswith(ending)]
+        if len(found) == 1:
+            return replace(self, folder=found[0])
+        if found:
+            raise CbirError(f"Several folders have that name. Choose one: {', '.join(found[:8])}.")
         raise CbirError(f"{root} has no sub-folder {self.folder} with pictures. Check its name.")
+
+    def check_order(self) -> None:
+        """Refuse a range that can hold nothing. A stored one is not checked, so that it opens."""
+        if self.after and self.before and str(self.after) > f"{self.before}~":
+            raise CbirError(
+                f"The dates are in the wrong order: {self.after} is after {self.before}."
+            )
+        least, most = self.min_megapixels, self.max_megapixels
+        if least is not None and most is not None and least > most:
+            raise CbirError(f"The sizes are in the wrong order: {least:g} is more than {most:g}.")
 
     def passes(self, facts: "np.ndarray") -> "np.ndarray":
         """Whether each of a catalog's rows meets the conditions other than the folder."""

@@ -11,7 +11,6 @@ from cbir.errors import CbirError
 from cbir.index.hits import Member
 from cbir.index.paths import Paths
 from cbir.learn import spotcheck
-from cbir.learn.cutoff import cutoff
 from cbir.learn.rankers import Ranked
 from cbir.search.ranking import Ranking
 
@@ -20,55 +19,74 @@ _SAMPLE = 2000
 
 @dataclass(frozen=True)
 class Tally:
-    """`contents` has the `Hit.content` of at least the matches among the results asked about."""
+    """`contents` has the `Hit.content` of at least the matches among the results asked about.
+
+    `unmarked` is how many of the `total` are neither marked nor an example. With `is_settled`,
+    more answers are unlikely to change the matches much.
+    """
 
     contents: frozenset[int]
     total: int
     is_estimate: bool
+    unmarked: int
+    is_settled: bool
 
 
-def cut(ranking: Ranking) -> int:
-    """How many of the unsettled rows are believed to match."""
-    count = 0 if _ends_in_head(ranking) else len(ranking.candidates)
-    return _cutoff(ranking, _learned(ranking, count).without(ranking.settled).scores)
+def likely(ranking: Ranking) -> Ranked:
+    """The unsettled candidates that are believed to match, best first."""
+    if not ranking.is_learned:
+        # The learner says how many match in the whole collection, and the ranker which.
+        count = ranking.calibration.count(ranking.space.query.strictness)
+        return ranking.filtered(ranking.unfiltered.unsettled(count)[:count])
+    ranked = ranking.top(0 if _ends_in_head(ranking) else len(ranking.candidates))
+    return _matching(ranking, ranked.without(ranking.settled))
 
 
-def matching(ranking: Ranking, count: int | None = None) -> Paths:
-    """The settled matches, then the best `count` unsettled rows."""
-    wanted = ranking.catalog.copies(ranking.pictures("example", "source", "relevant"))
-    sure = np.setdiff1d(wanted, ranking.catalog.copies(ranking.pictures("irrelevant")))
-    count = cut(ranking) if count is None else count
-    likely = ranking.unsettled(count)[:count]
-    return ranking.paths(Ranked(sure, np.full(len(sure), likely.scores.max(initial=1))) + likely)
+def matching(ranking: Ranking, latest: Ranking, unmarked: Ranked | None = None) -> Paths:
+    """The examples and the pictures marked right, then the `unmarked` or else the likely ones.
+
+    The marks of `latest`, which may be newer than the ranking, have the last word.
+    """
+    copies, answers = ranking.catalog.copies, ("example", "source", "relevant")
+    wrong = copies(latest.pictures("irrelevant"))
+    sure = np.setdiff1d(copies([*ranking.pictures(*answers), *latest.pictures(*answers)]), wrong)
+    others = (likely(ranking) if unmarked is None else unmarked).without(np.append(sure, wrong))
+    return ranking.paths(
+        Ranked(sure, np.full(len(sure), others.scores.max(initial=1))) + others, latest
+    )
 
 
-def tally(ranking: Ranking, depth: int) -> Tally:
+def tally(ranking: Ranking, latest: Ranking, depth: int) -> Tally:
     """Enough to draw the line in the first results, without scoring a large collection whole."""
-    scored = _learned(ranking, 0)
-    head = scored.without(ranking.settled)
-    if depth > len(head) or _ends_in_head(ranking):
-        paths = matching(ranking)
-        return Tally(paths.contents(), len(paths), False)
-    is_behind = ranking.space.is_candidate.copy()
-    is_behind[scored.rows] = is_behind[ranking.settled] = False
-    behind = np.flatnonzero(is_behind)
-    sample = np.sort(ranking.score(behind[:_SAMPLE]))[::-1]
-    found = _cutoff(ranking, np.concatenate([head.scores, sample])) - len(head)
-    paths = matching(ranking, depth)
-    estimate = len(head) - depth + round(found * len(behind) / max(len(sample), 1))
-    return Tally(paths.contents(), len(paths) + estimate, True)
+    is_settled = bool(ranking.marks) and ranking.calibration.is_settled
+    head = ranking.top(depth)
+    if not ranking.is_learned or len(head) == len(ranking.candidates) or _ends_in_head(ranking):
+        unmarked, unseen = likely(ranking), 0
+    else:
+        unmarked = _matching(ranking, head.without(ranking.settled))
+        is_behind = ranking.space.is_candidate.copy()
+        is_behind[head.rows] = is_behind[ranking.settled] = False
+        behind = np.flatnonzero(is_behind)
+        sample = ranking.behind(behind[:_SAMPLE])
+        unseen = round(len(_matching(ranking, sample)) * len(behind) / max(len(sample), 1))
+    paths = matching(ranking, latest, unmarked)
+    return Tally(
+        paths.contents(), len(paths) + unseen, unseen > 0, len(unmarked) + unseen, is_settled
+    )
 
 
 class SpotCheck:
     """It judges the matches as they were when it was drawn. Marks that the search chose to ask
-    for are a biased sample, so they play no part in the estimate."""
+    for are a biased sample, so they count only through the chances."""
 
     def __init__(self, ranking: Ranking, size: int) -> None:
         ranked = ranking.unsettled(len(ranking.candidates))
-        self._scores, self._cut = ranked.scores, cut(ranking)
+        learned = ranking.filtered(ranking.learned(len(ranking.candidates)))
+        self._chances = ranking.calibration.chances(learned.without(ranking.settled).scores)
+        self._cut = len(likely(ranking))
         confirmed = ranking.catalog.copies(ranking.pictures("example", "relevant"))
         self._confirmed = int(ranking.space.is_candidate[confirmed].sum())
-        self._ranks = spotcheck.draw(self._scores, self._cut, ranking.rng(), size)
+        self._ranks = spotcheck.draw(len(ranked), self._cut, ranking.rng(), size)
         self.questions = ranking.paths(ranked[self._ranks]).one_each().hits()
 
     def estimate(
@@ -87,19 +105,17 @@ class SpotCheck:
                 answers[rank] = answer
         if self.questions and not answers:
             raise CbirError("An estimate needs answers. Answer some of the spot check's questions.")
-        return spotcheck.estimate(self._scores, self._cut, answers, self._confirmed)
+        return spotcheck.estimate(self._chances, self._cut, answers, self._confirmed)
 
 
-def _learned(ranking: Ranking, count: int) -> Ranked:
-    """The cut-off needs the learner's scores, whatever orders the results."""
-    return ranking.top(count) if ranking.is_learned else ranking.filtered(ranking.learned(count))
+def _matching(ranking: Ranking, ranked: Ranked) -> Ranked:
+    return ranked[ranking.chances(ranked.rows, ranked.scores) > _threshold(ranking)]
 
 
 def _ends_in_head(ranking: Ranking) -> bool:
-    head = _learned(ranking, 0)
-    scores = head.without(ranking.settled).scores
-    return len(head) == len(ranking.candidates) or _cutoff(ranking, scores) < len(scores)
+    [last] = ranking.calibration.chances(ranking.head.scores[-1:])
+    return len(ranking.head) == len(ranking.catalog.rows) or last <= _threshold(ranking)
 
 
-def _cutoff(ranking: Ranking, scores: np.ndarray) -> int:
-    return cutoff(ranking.feedback, scores, ranking.space.query.strictness)
+def _threshold(ranking: Ranking) -> float:
+    return ranking.calibration.threshold(ranking.space.query.strictness)

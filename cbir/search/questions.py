@@ -8,7 +8,7 @@ from cbir.errors import CbirError
 from cbir.features.duplicates import first_copies
 from cbir.index.records import Picture
 from cbir.learn.rankers import Ranked
-from cbir.learn.selectors import CANDIDATES, Pool
+from cbir.learn.selectors import CANDIDATES
 from cbir.search.ranking import Ranking
 
 _PIECE = 256
@@ -52,16 +52,7 @@ def _select(ranking: Ranking, count: int) -> Ranked:
 def _ranks(ranking: Ranking, best: Ranked, size: int, count: int) -> np.ndarray:
     if not (count := min(count, size)):
         return np.empty(0, np.intp)
-    pool = Pool(
-        size,
-        best.scores,
-        lambda ranks: ranking.model.best(ranking.bags(best.rows[ranks])),
-        ranking.is_learned,
-        ranking.model,
-        ranking.feedback,
-        ranking.rng(),
-    )
-    ranks = np.asarray(ranking.space.selector(pool, count))
+    ranks = np.asarray(ranking.space.selector(ranking.pool(best, size), count))
     is_valid = ranks.ndim == 1 and ranks.dtype.kind in "iu" and len(np.unique(ranks)) == len(ranks)
     if not (is_valid and ((ranks >= 0) & (ranks < size)).all()):
         raise CbirError(f"A selector returns distinct whole numbers from 0 to {size - 1}.")

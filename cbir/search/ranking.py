@@ -1,4 +1,7 @@
-"""The ranking that follows from a search's options and labels. It is lazy, and never changes."""
+"""The ranking that follows from a search's options and labels. It is lazy, and never changes.
+
+No score depends on the filter, so a filter only leaves pictures out.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,13 +15,16 @@ from cbir.index.records import Picture
 from cbir.index.regions import RegionVectors
 from cbir.labels.label import MARKS, Label
 from cbir.learn import learners
+from cbir.learn.calibration import Calibration
 from cbir.learn.feedback import BACKGROUND, CODE_SCALE, Bags, Feedback, Rows, best_of
 from cbir.learn.instances import choose_instances
 from cbir.learn.rankers import Ranked
 from cbir.learn.regions import partial_matches
-from cbir.learn.smoothing import score_pool
+from cbir.learn.selectors import Pool
+from cbir.learn.smoothing import Scored, score_pool
 from cbir.search import boxes, teaching
 from cbir.search import space as spaces
+from cbir.search.evidence import evidence_of
 from cbir.search.space import SearchSpace
 
 # Only the best part of a shortlist is surely ahead of all that was left off it.
@@ -29,6 +35,7 @@ _BONUS_HALF_LIFE = 10
 _MATCHING_WEIGHT = 0.9
 # More examples than this say enough as whole pictures, and each costs a pass over the regions.
 _MOST_MATCHED = 8
+_NEAR_COPY_CHANCE = 0.999
 _PIECE = 4096
 
 
@@ -57,6 +64,16 @@ class Ranking:
         return sorted(known, key=lambda label: label.picture.key)
 
     @cached_property
+    def signs(self) -> np.ndarray:
+        """+1 or -1 for each of `marks`."""
+        return np.array([1.0 if label.answer == "relevant" else -1.0 for label in self.marks])
+
+    @cached_property
+    def passed(self) -> tuple[Rows, np.ndarray]:
+        """The rows that the user passed over, and their weights: above zero if presumed right."""
+        return teaching.passed_over(self)
+
+    @cached_property
     def settled(self) -> Rows:
         """The rows of the examples and the marked pictures, with their copies."""
         return self.catalog.copies(self.pictures("example", "source", *MARKS))
@@ -72,7 +89,20 @@ class Ranking:
         keys = sorted(label.picture.key for label in self.labels.values())
         return np.random.default_rng(xxhash.xxh3_64_intdigest(b"".join(keys)))
 
+    def before_marks(self) -> "Ranking":
+        start = {key: x for key, x in self.labels.items() if x.answer in ("example", "source")}
+        return Ranking(self.space, start)
+
     # Ranking
+
+    @cached_property
+    def unfiltered(self) -> "Ranking":
+        query = self.space.query.adjusted(where=None)
+        return (
+            Ranking(SearchSpace(self.catalog, query), self.labels)
+            if self.space.query.where
+            else self
+        )
 
     @property
     def is_learned(self) -> bool:
@@ -83,32 +113,70 @@ class Ranking:
         """At least `count` candidates, if there are so many."""
         count = min(count, len(self.candidates))
         if len(self._top) < max(count, 1) and len(self.candidates):
-            rank = self.space.ranker.rank if self._is_first else Ranking.learned
-            ranked = rank(self, count)
-            self._top = ranked if self.space.allowed is None else self.filtered(ranked)
+            self._top = self.filtered(self.ranked(count))
         return self._top
 
+    def ranked(self, count: int) -> Ranked:
+        """The same, with any rows that the filter leaves out."""
+        return self.space.ranker.rank(self, count) if self._is_first else self.learned(count)
+
     def filtered(self, ranked: Ranked) -> Ranked:
-        return ranked[self.space.is_candidate[ranked.rows]]
+        is_filtered = self.space.allowed is not None
+        return ranked[self.space.is_candidate[ranked.rows]] if is_filtered else ranked
 
     def unsettled(self, count: int) -> Ranked:
         return self.top(count + len(self.settled)).without(self.settled)
 
-    def paths(self, ranked: Ranked) -> Paths:
+    def paths(self, ranked: Ranked, latest: "Ranking | None" = None) -> Paths:
+        """The user's own boxes come from `latest`, if that has newer marks."""
         paths = self.catalog.paths(ranked.rows, ranked.scores).where(self.space.allowed)
-        return replace(paths, locate=partial(boxes.of_rows, self))
+        judge = self.chances if self.is_learned else None
+        return replace(
+            paths,
+            locate=partial(boxes.of_rows, self, (latest or self).labels.values()),
+            judge=judge,
+        )
 
     def unmarked_paths(self, ranked: Ranked) -> Paths:
         return self.paths(ranked).without(self.pictures("example", "source", *MARKS))
 
-    def score(self, rows: Rows) -> np.ndarray:
-        """For rows behind the shortlist."""
+    def behind(self, rows: Rows) -> Ranked:
+        """Rank rows that are not in the head."""
         pieces = np.split(rows, range(_PIECE, len(rows), _PIECE))
         scores = [self.model.score(self.bags(piece)) + self._matched(piece) for piece in pieces]
-        return self._with_bonus(rows, np.concatenate(scores))
+        ranked = Ranked.by_score(rows, self._with_bonus(rows, np.concatenate(scores)))
+        return Ranked(ranked.rows, ranked.scores.clip(max=self.head.scores[-1]))
 
     def bags(self, rows: Rows) -> Bags:
         return self.space.bags(rows, self.regions)
+
+    # Chances
+
+    @cached_property
+    def calibration(self) -> Calibration:
+        return Calibration.of(evidence_of(self))
+
+    def chances(self, rows: Rows, scores: np.ndarray) -> np.ndarray:
+        """That each is wanted, given the learner's scores."""
+        chances = self.calibration.chances(scores)
+        pool, scored = self.scored
+        chances[np.isin(rows, pool[scored.is_near_copy])] = _NEAR_COPY_CHANCE
+        chances[np.isin(rows, self.settled)] = 1
+        chances[np.isin(rows, self.catalog.copies(self.pictures("irrelevant")))] = 0
+        return chances
+
+    def pool(self, best: Ranked, size: int) -> Pool:
+        """What a selector chooses from: `size` pictures, of which these are the best."""
+        return Pool(
+            size,
+            best.scores,
+            lambda ranks: self.model.best(self.bags(best.rows[ranks])),
+            self.is_learned,
+            self.model,
+            self.feedback,
+            self.rng(),
+            self.chances(best.rows, best.scores) if self.is_learned else None,
+        )
 
     # Regions
 
@@ -159,9 +227,14 @@ class Ranking:
         return (self.space.learner or learners.lssvm)(self.feedback)
 
     def learned(self, count: int) -> Ranked:
-        """A small collection is ranked whole, so that a filter does not change the order."""
-        is_enough = min(count, len(self.candidates)) <= len(self._head)
-        return self._head if is_enough else self._everything
+        """It also holds rows that the filter leaves out."""
+        count = min(count, len(self.candidates))
+        if not count or len(self.filtered(self.head)) >= count:
+            return self.head
+        is_long = self.space.allowed is not None and len(self._rest) > self._shortlist_size
+        if is_long and count <= self._trusted:
+            return self.head + self.behind(self._shortlist(self._rest))[: self._trusted]
+        return self.head + self.behind(self._rest)
 
     def features(self, name: str, rows: Rows | None = None) -> np.ndarray:
         if rows is None:
@@ -178,14 +251,17 @@ class Ranking:
     @cached_property
     def _taught(self) -> tuple[Feedback, np.ndarray]:
         space, regions = self.space, self.regions
+        passed, presumed = self.passed
         feedback = Feedback(
             space.layout.with_regions("regions", regions.view.width) if regions else space.layout,
             teaching.bags_of(self, teaching.examples_of(self)),
             teaching.bags_of(self, self.marks),
-            np.array([1.0 if label.answer == "relevant" else -1.0 for label in self.marks]),
+            self.signs,
             self.bags(self.catalog.rows[:BACKGROUND]),
             space.query.mix,
             self.catalog.trust(space.layout),
+            self.bags(passed),
+            presumed,
         )
         whole = np.zeros(len(feedback.marked) + len(feedback.examples), np.intp)
         return choose_instances(feedback) if regions else (feedback, whole)
@@ -199,6 +275,7 @@ class Ranking:
         weight = _MATCHING_WEIGHT * self.model.process.mix["subject"] ** 3
         return np.float32(weight) * (own - np.median(typical))
 
+    @cached_property
     def _beyond_whole_vectors(self) -> np.ndarray | None:
         """What regions and words add to each row, on the scale of the learner's linear part."""
         space, direction, added = self.space, self.model.direction, []
@@ -211,35 +288,44 @@ class Ranking:
             added.append(space.words.best * np.float32(words / max(linear, 1e-3)))
         return np.sum(added, 0) if added else None
 
-    @cached_property
-    def _head(self) -> Ranked:
-        space, size = self.space, spaces.SHORTLIST + len(self.settled)
-        if space.scores_all:
-            pool = self.catalog.rows
-        elif len(self.candidates) <= size:
-            pool = self.candidates
-        else:
-            pool = space.shortlist(self.model, size, self._beyond_whole_vectors())
-            if self._bonus is not None:
-                favoured = best_of(self._bonus[self.candidates], size // 3)
-                pool = np.union1d(pool, self.candidates[favoured])
-        scores = score_pool(self.model, self.feedback, self.bags(pool), self._matched(pool))
-        ranked = Ranked.by_score(pool, self._with_bonus(pool, scores))
-        trusted = int(spaces.SHORTLIST * _TRUSTED_SHARE) + len(self.settled)
-        return ranked[:trusted] if len(pool) < len(self.candidates) else ranked
+    def _shortlist(self, rows: Rows) -> Rows:
+        size = self._shortlist_size
+        pool = self.space.shortlist(rows, self.model, size, self._beyond_whole_vectors)
+        if self._bonus is None:
+            return pool
+        return np.union1d(pool, rows[best_of(self._bonus[rows], size // 3)])
+
+    @property
+    def _shortlist_size(self) -> int:
+        return spaces.SHORTLIST + len(self.settled)
+
+    @property
+    def _trusted(self) -> int:
+        return int(spaces.SHORTLIST * _TRUSTED_SHARE) + len(self.settled)
 
     @cached_property
-    def _everything(self) -> Ranked:
-        rest = np.setdiff1d(self.candidates, self._head.rows, assume_unique=True)
-        behind = Ranked.by_score(rest, self.score(rest))
-        return self._head + Ranked(behind.rows, behind.scores.clip(max=self._head.scores[-1]))
+    def scored(self) -> tuple[Rows, Scored]:
+        """All rows, or in a large collection a shortlist, with their scores."""
+        rows = self.catalog.rows
+        pool = rows if self.space.scores_all else self._shortlist(rows)
+        scored = score_pool(self.model, self.feedback, self.bags(pool), self._matched(pool))
+        return pool, replace(scored, scores=self._with_bonus(pool, scored.scores))
+
+    @cached_property
+    def head(self) -> Ranked:
+        """The learner's best rows, whether or not they pass the filter."""
+        pool, scored = self.scored
+        ranked = Ranked.by_score(pool, scored.scores)
+        return ranked[: self._trusted] if len(pool) < len(self.catalog.rows) else ranked
+
+    @cached_property
+    def _rest(self) -> Rows:
+        return np.setdiff1d(self.candidates, self.head.rows, assume_unique=True)
 
     @cached_property
     def _bonus(self) -> np.ndarray | None:
-        bonuses, key = self.space.bonuses, tuple(self.examples)
-        if key and key not in bonuses:
-            bonuses[key] = self.space.ranker.bonus(self)
-        return bonuses.get(key)
+        key, bonus = ("bonus", *self.examples), partial(self.space.ranker.bonus, self)
+        return self.space.kept(key, bonus) if self.examples else None
 
     def _with_bonus(self, rows: Rows, scores: np.ndarray) -> np.ndarray:
         if self._bonus is None:

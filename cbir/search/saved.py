@@ -1,5 +1,6 @@
 """A collection's searches: start, open, list, rename, delete, and carry elsewhere."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -37,6 +38,9 @@ class StoredSearch:
     irrelevant: int
     used: datetime
     thumbnail: bytes | None = field(repr=False)
+    # The path in the collection of its first example, or of what that was cut from.
+    example: str | None = None
+    is_part: bool = False
 
 
 class SavedSearches:
@@ -148,6 +152,7 @@ class SavedSearches:
         labels = history.labels().values()
         counts = Counter(label.answer for label in labels)
         wanted = (x.picture.content_id for x in labels if x.answer in ("example", "relevant"))
+        starts = [label for label in labels if label.answer in ("example", "source")]
         return StoredSearch(
             record.id or "",
             record.name,
@@ -158,6 +163,8 @@ class SavedSearches:
             counts["irrelevant"],
             datetime.fromtimestamp(record.used).astimezone(),
             contents.thumbnail(sql, next(wanted, 0)),
+            next((os.fsdecode(path) for label in starts for path in label.picture.paths), None),
+            any(label.box for label in starts),
         )
 
 

@@ -3,45 +3,31 @@
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import xxhash
 
-from cbir.arguments import as_list, check_choice, count_of
+from cbir.arguments import as_list
 from cbir.errors import CbirError
-from cbir.export import Export
 from cbir.index.catalog import Catalog
 from cbir.index.hits import Hit, Hits, Member
 from cbir.index.index import Index
 from cbir.index.pictures import as_box
 from cbir.index.records import Picture
-from cbir.index.report import Skipped
 from cbir.labels.label import Answer, Label
 from cbir.labels.searches import SearchHistory, too_many_marks
-from cbir.learn import emd
 from cbir.limits import MAX_MARKS
-from cbir.places import AnyPath
 from cbir.search import arrivals
 from cbir.search.boxes import Objects, objects_in
-from cbir.search.explanation import explain
-from cbir.search.matches import SpotCheck, Tally, matching, tally
 from cbir.search.options import Query
-from cbir.search.questions import questions
+from cbir.search.outcome import Example, Outcome, example_of, labelled_hits
 from cbir.search.ranking import Ranking
 from cbir.search.space import SearchSpace
 from cbir.threads import one_blas_thread
 
 Members = Member | Iterable[Member]
-
-
-@dataclass(frozen=True)
-class Example:
-    """`hit` is None for an upload, a crop, or a picture that has left the collection."""
-
-    hit: Hit | None
-    thumbnail: bytes = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -53,7 +39,7 @@ class Marks:
     can_undo: bool
 
 
-class Search:
+class Search(Outcome):
     """Made by `Collection.search`. It follows updates of its collection, and is thread-safe."""
 
     def __init__(self, index: Index, history: SearchHistory) -> None:
@@ -66,39 +52,10 @@ class Search:
         # The options that `drop_unusable_options` gave up.
         self.dropped: list[str] = []
 
-    # Answers
-
-    def results(self, k: int = 60) -> Hits:
-        """The best k pictures that are neither marked nor an example, best first."""
+    def snapshot(self) -> "Snapshot":
+        """The outcome as it is now. A later mark only adds its picture to it, or takes it out."""
         with self._current() as ranking:
-            needed = count_of(k) + len(ranking.settled)
-            return ranking.unmarked_paths(ranking.top(needed)[:needed])[:k].hits()
-
-    def suggest(self, n: int = 10) -> Hits:
-        """The unmarked pictures whose answers would teach it most, with no duplicates."""
-        with self._current() as ranking:
-            return ranking.paths(questions(ranking, count_of(n))).one_each().hits()
-
-    def matches(self, order: str = "score") -> Hits:
-        """Every picture believed relevant: the examples, those marked so, then the best others.
-
-        With `order="date"` the oldest comes first, and pictures with no date taken come last.
-        """
-        check_choice("order", order, ("score", "date"))
-        with self._current() as ranking:
-            paths = matching(ranking)
-            if order == "date":
-                taken = ranking.catalog.facts["taken"][paths.rows]
-                paths = paths[np.lexsort((taken, taken == b""))]
-            return paths.hits()
-
-    def tally(self, k: int) -> Tally:
-        """Which of the first k results match, and how many matches there are.
-
-        Where thousands match in a large collection, this estimates their number and stays quick.
-        """
-        with self._current() as ranking:
-            return tally(ranking, count_of(k))
+            return Snapshot(self, ranking)
 
     def new_matches(self, *, peek: bool = False) -> Hits:
         """The matches that this saved search has never shown. With `peek`, they stay new."""
@@ -112,30 +69,6 @@ class Search:
         """These are no longer new when the saved search is next opened."""
         with self._current() as ranking:
             arrivals.note_shown(ranking, self._history.record.origin, hits)
-
-    def spot_check(self, n: int = 30) -> SpotCheck:
-        """Draw about n random questions, from whose answers the matches can be judged."""
-        with self._current() as ranking:
-            return SpotCheck(ranking, count_of(n))
-
-    def doubts(self) -> Hits:
-        """The marks that disagree most with the rest, worst first."""
-        with self._current() as ranking:
-            doubted = (ranking.marks[place] for place in ranking.model.doubts())
-            return Hits((_hits(ranking.catalog, x)[0] for x in doubted), self._index.database)
-
-    @property
-    def mix(self) -> dict[str, float]:
-        """How much colour, texture and subject count now. The shares sum to 1."""
-        with self._current() as ranking:
-            return dict(ranking.model.process.mix)
-
-    def explain(self, picture: Member) -> tuple[Example, emd.Explanation]:
-        """The example or right picture that speaks most for a picture, and their paired regions."""
-        with self._current() as ranking:
-            [row] = ranking.catalog.rows_of([ranking.catalog.require(picture)])
-            source, found = explain(ranking, row)
-            return _example(ranking.catalog, source), found
 
     # Teaching
 
@@ -189,6 +122,8 @@ class Search:
         with self._current() as ranking:
             catalog, before = ranking.catalog, ranking.space.query
             query = before.adjusted(**options)
+            if query.where != before.where:
+                query.where.check_order()
             if query.where.folder not in (None, before.where.folder):
                 query = replace(query, where=query.where.within(catalog))
             space = ranking.space if query == before else SearchSpace(catalog, query)
@@ -223,7 +158,7 @@ class Search:
     @property
     def examples(self) -> list[Example]:
         with self._current() as ranking:
-            return [_example(ranking.catalog, each) for each in ranking.pictures("example")]
+            return [example_of(ranking.catalog, each) for each in ranking.pictures("example")]
 
     def objects(self, number: int = 0) -> Objects | None:
         """The things in an example that a model tells apart; None without a model's regions."""
@@ -238,7 +173,7 @@ class Search:
             given = {x: Hits([], database) for x in ("relevant", "irrelevant", "skipped")}
             for label in ranking.labels.values():
                 if label.answer in given:
-                    given[label.answer] += _hits(catalog, label)
+                    given[label.answer] += labelled_hits(catalog, label)
             pictures = {answer: ranking.pictures(answer) for answer in given}
             copies = {
                 k: catalog.paths(catalog.copies(x)).without(x).hits() for k, x in pictures.items()
@@ -264,32 +199,6 @@ class Search:
             return self._history.can_undo
 
     # Storing
-
-    def export(
-        self,
-        target: AnyPath,
-        format: str | None = None,
-        *,
-        k: int | None = None,
-        order: str = "score",
-        xmp: bool = False,
-    ) -> list[Skipped]:
-        """Write the matches, or the best k results, and return the files that could not be read.
-
-        `format` is "csv", "json", "nul", "coco", "zip", "copy", "link" or "crops"; by default the
-        target's suffix says which, and a name with none gets copies. `xmp` adds sidecars with the
-        search's name.
-        """
-        return self.exportable(k, order).write(target, format, xmp)
-
-    def exportable(self, k: int | None = None, order: str = "score") -> Export:
-        if k is not None and order != "score":
-            raise CbirError("Only the matches can be sorted by date. Leave out k, or the order.")
-        hits = self.matches(order) if k is None else self.results(k)
-        with self._current() as ranking:
-            rows = ranking.catalog.copies(x.picture for x in ranking.labels.values() if x.box)
-            name, drawn = self.name, set(ranking.catalog.contents[rows].tolist())
-        return Export(self._index, [(hit, name) for hit in hits], drawn=drawn)
 
     def save(self, name: str, *, replace: bool = False) -> None:
         """Store what it has changed. Another search's name is refused unless `replace` is true."""
@@ -339,12 +248,24 @@ class Search:
         return [picture for picture in ranking.departed if names.intersection(picture.paths)]
 
 
-def _hits(catalog: Catalog, label: Label) -> list[Hit]:
-    hits = catalog.hits_of(label.picture, -1.0 if label.answer == "irrelevant" else 1.0)
-    return [replace(hit, box=label.box) for hit in hits] if label.box else hits
+class Snapshot(Outcome):
+    """What a page has on its screen. Equal states of a search have one `key`, in any process."""
 
+    def __init__(self, search: Search, ranking: Ranking) -> None:
+        self._index, self._search, self._ranking = search._index, search, ranking
+        labels = sorted((x.picture.key, x.answer, repr(x.box)) for x in ranking.labels.values())
+        state = ranking.catalog.generation, ranking.space.query.to_json(), labels
+        self.key = xxhash.xxh3_64_hexdigest(ascii(state).encode())
 
-def _example(catalog: Catalog, picture: Picture) -> Example:
-    content = catalog.content(picture)
-    hit = catalog.hits_of(picture, 1.0)[0] if catalog.pointed_at(picture) else None
-    return Example(hit, content.thumbnail if content else b"")
+    @property
+    def name(self) -> str | None:
+        return self._search.name
+
+    @contextmanager
+    def _current(self) -> Iterator[Ranking]:
+        with self._search.lock, one_blas_thread():
+            yield self._ranking
+
+    def _latest(self, ranking: Ranking) -> Ranking:
+        with self._search._current() as latest:
+            return latest

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Hashable
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from cbir.learn.selectors import SELECTORS, Selector, as_selector
 from cbir.search import filters
 from cbir.search.options import METHODS, Query
 from cbir.search.words import Words
+
+T = TypeVar("T")
 
 # Up to this many pictures a ranking scores them all. Beyond it, a rough scan keeps a long list,
 # the learner's linear part cuts that to a shortlist, and only the shortlist meets the kernel.
@@ -50,8 +53,13 @@ class SearchSpace:
         self.catalog, self.query = catalog, query
         self.ranker, self.learner, self.selector = parts_of(query)
         self._is_small = len(catalog.rows) <= SCORE_ALL_UP_TO
-        # The ranker's bonus, which does not depend on the marks, by the examples' keys.
-        self.bonuses: dict[tuple, np.ndarray | None] = {}
+        self._kept: dict[Hashable, Any] = {}
+
+    def kept(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """Compute once what does not depend on the marks."""
+        if key not in self._kept:
+            self._kept[key] = compute()
+        return self._kept[key]
 
     def check(self) -> None:
         """Refuse what this index cannot do."""
@@ -77,7 +85,7 @@ class SearchSpace:
     def words(self) -> Words | None:
         model = self.regions.model if self.regions else None
         text = self.query.text
-        return Words(self.catalog, text, model, self.candidates) if text else None
+        return Words(self.catalog, text, model) if text else None
 
     @property
     def scores_all(self) -> bool:
@@ -107,19 +115,21 @@ class SearchSpace:
     def bags(self, rows: Rows, regions: RegionVectors | None) -> Bags:
         catalog, layout = self.catalog, self.layout
 
-        def kept(key: Hashable, take: Callable[[Rows], np.ndarray]) -> np.ndarray:
+        def cached(key: Hashable, take: Callable[[Rows], np.ndarray]) -> np.ndarray:
             is_all = self.scores_all and rows is catalog.rows
             return catalog.derived(key, lambda: take(rows)) if is_all else take(rows)
 
-        whole = kept(("bags", *layout), lambda rows: catalog.instances(rows, layout))
+        whole = cached(("bags", *layout), lambda rows: catalog.instances(rows, layout))
         affinity = self.words.affinity[rows] if self.words else None
         if regions is None:
             return Bags(whole, affinity)
-        return Bags(kept(("regions", regions.model), regions.take), affinity, whole[:, 0])
+        return Bags(cached(("regions", regions.model), regions.take), affinity, whole[:, 0])
 
-    def shortlist(self, model: RelevanceModel, size: int, added: np.ndarray | None) -> Rows:
-        """The candidates that may score best. `added` joins every row's linear score."""
-        rows, vectors = self.candidates, self.catalog.vectors
+    def shortlist(
+        self, rows: Rows, model: RelevanceModel, size: int, added: np.ndarray | None
+    ) -> Rows:
+        """Those of the rows that may score best. `added` joins every row's linear score."""
+        vectors = self.catalog.vectors
         long_list = size + max(_LONG_LIST, int(_LONG_LIST_SHARE * len(rows)))
         if len(rows) > long_list and vectors.can_scan(self.layout):
             rough = vectors.scan(model.direction, self.layout)

@@ -1,4 +1,4 @@
-"""What a labelled picture teaches: its bag of regions or, with a box, the part inside that."""
+"""What teaches: a labelled picture's regions or its box, and the results that were passed over."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -10,11 +10,37 @@ from cbir.index.catalog import Catalog
 from cbir.index.records import Picture
 from cbir.index.regions import RegionVectors, encode
 from cbir.labels.label import Label
-from cbir.learn.feedback import Bags
+from cbir.learn import passed, selectors
+from cbir.learn.feedback import Bags, Rows
 from cbir.learn.regions import central_weights, weights_in_box
 
 if TYPE_CHECKING:
     from cbir.search.ranking import Ranking
+
+_FIRST_QUESTIONS = 10
+
+
+def passed_over(ranking: "Ranking") -> tuple[Rows, np.ndarray]:
+    space, first = ranking.space, ranking.before_marks()
+    has_first = space.ranker.is_learned and (first.examples or space.words)
+    if not (has_first and passed.one_sidedness(ranking.signs)):
+        return np.empty(0, np.intp), np.empty(0)
+
+    def first_view() -> tuple[Rows, np.ndarray, np.ndarray]:
+        best = first.ranked(0).without(first.settled)[: selectors.CANDIDATES]
+        count = min(_FIRST_QUESTIONS, len(best))
+        asked = selectors.variance(first.pool(best, len(best)), count)
+        return best.rows, asked, first.chances(best.rows, best.scores)
+
+    shown, asked, chances = space.kept(("first view", *first.labels), first_view)
+    rank_of = {row: rank for rank, row in enumerate(shown.tolist())}
+    marked = (ranking.catalog.copies([label.picture]).tolist() for label in ranking.marks)
+    ranks = [
+        min((rank_of[x] for x in rows if x in rank_of), default=passed.UNSEEN) for rows in marked
+    ]
+    chosen, weights = passed.passed_over(np.array(ranks), ranking.signs, asked, chances)
+    is_open = ~np.isin(shown[chosen], ranking.settled)
+    return shown[chosen][is_open], weights[is_open]
 
 
 def examples_of(ranking: "Ranking") -> list[Label]:

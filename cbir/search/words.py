@@ -5,16 +5,16 @@ from functools import cached_property
 
 import numpy as np
 
-from cbir.errors import CbirError
+from cbir.errors import CbirError, add_model
 from cbir.features import models
 from cbir.index.catalog import Catalog
 from cbir.index.records import Picture
 from cbir.index.regions import INSTANCES
-from cbir.learn.feedback import BACKGROUND, Rows, best_of
+from cbir.learn.feedback import BACKGROUND, best_of
 
 # A region's share of its affinity. The rest is its picture's: regions alone do worse than that.
 REGION_SHARE = 0.55
-# The regions of this many candidates are read, those whose own vectors are nearest the words.
+# The regions of this many pictures are read, those whose own vectors are nearest the words.
 _MOST_READ = 2000
 _PIECE = 50
 
@@ -22,12 +22,9 @@ _PIECE = 50
 class Words:
     """An affinity is (n, INSTANCES) if the search learns on this model's regions, else (n,)."""
 
-    def __init__(
-        self, catalog: Catalog, text: str, regions_model: str | None, candidates: Rows
-    ) -> None:
+    def __init__(self, catalog: Catalog, text: str, regions_model: str | None) -> None:
         self._catalog, self._model = catalog, _text_model(catalog)
         self._vector = models.embed_text(self._model, text)
-        self._candidates = candidates
         self._has_regions = regions_model == self._model
 
     @cached_property
@@ -37,8 +34,7 @@ class Words:
         if not self._has_regions:
             return whole
         # Also the first rows, which are the learner's sample of typical pictures.
-        rows = self._candidates[best_of(whole[self._candidates], _MOST_READ)]
-        rows = np.union1d(rows, self._catalog.rows[:BACKGROUND])
+        rows = np.union1d(best_of(whole, _MOST_READ), self._catalog.rows[:BACKGROUND])
         name = f"{self._model}_regions"
         read = [
             self._with_regions(whole[piece], self._catalog.features(name, piece, np.float32))
@@ -72,7 +68,4 @@ def _text_model(catalog: Catalog) -> str:
     for name in catalog.vectors.views:
         if name in models.MODELS and models.MODELS[name].has_text:
             return name
-    raise CbirError(
-        "Searching by words needs the siglip2 model. Add it on the page, or with "
-        "`cbir index FOLDER --model siglip2` or `update(model='siglip2')`."
-    )
+    raise CbirError("Searching by words needs the siglip2 model.", add_model("siglip2"))

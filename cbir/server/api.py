@@ -2,6 +2,7 @@
 
 import asyncio
 import mimetypes
+from collections.abc import Sequence
 from pathlib import Path
 
 from fastapi import Depends, FastAPI, HTTPException, Request
@@ -16,7 +17,7 @@ from cbir.errors import CbirError, NotFoundError
 from cbir.limits import MAX_SEARCH_FILE_BYTES, MAX_UPLOAD_BYTES
 from cbir.server.decoding import WORKERS
 from cbir.server.inputs import refuse_unknown_parameters
-from cbir.server.outputs import Refusal
+from cbir.server.outputs import Refusal, refusal
 from cbir.server.routes import (
     collections,
     desktop,
@@ -29,12 +30,12 @@ from cbir.server.routes import (
     tags,
 )
 from cbir.server.updates import BusyError
-from cbir.server.workspace import ForbiddenError, Workspace
+from cbir.server.workspace import ForbiddenError, OutdatedError, Workspace
 from cbir.text import printable
 
 MAX_JSON_BYTES = 1_000_000
 BODY_LIMITS = {"/api/searches/upload": MAX_UPLOAD_BYTES, "/api/saved": MAX_SEARCH_FILE_BYTES}
-_STATUS_OF = {NotFoundError: 404, ForbiddenError: 403, BusyError: 409}
+_STATUS_OF = {NotFoundError: 404, ForbiddenError: 403, BusyError: 409, OutdatedError: 410}
 
 
 def create(workspace: Workspace, scripts: Path | None = None) -> FastAPI:
@@ -66,7 +67,8 @@ def create(workspace: Workspace, scripts: Path | None = None) -> FastAPI:
 
     @api.exception_handler(CbirError)
     async def refuse(_: Request, error: CbirError) -> JSONResponse:
-        return JSONResponse({"detail": workspace.public(error)}, _STATUS_OF.get(type(error), 400))
+        body = refusal(workspace, error).model_dump(exclude_none=True)
+        return JSONResponse(body, _STATUS_OF.get(type(error), 400))
 
     @api.exception_handler(RequestValidationError)
     async def reject(_: Request, error: RequestValidationError) -> JSONResponse:
@@ -75,16 +77,23 @@ def create(workspace: Workspace, scripts: Path | None = None) -> FastAPI:
             remedy = "Send the body as JSON, with the header `Content-Type: application/json`."
             return JSONResponse({"detail": remedy}, 422)
         # The default answer repeats the input, which may be huge or not even text.
-        faults = (
-            f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5]
-        )
-        return JSONResponse({"detail": printable("; ".join(faults))[:1000]}, 422)
+        faults = " ".join(_in_words(each["loc"], each["msg"]) for each in error.errors()[:5])
+        return JSONResponse({"detail": printable(faults)[:1000]}, 422)
 
     @api.exception_handler(Exception)
     async def fail(_: Request, error: Exception) -> JSONResponse:
         return JSONResponse({"detail": "This is a fault in cbir. The server's log says more."}, 500)
 
     return api
+
+
+def _in_words(location: Sequence[str | int], message: str) -> str:
+    """Pydantic names a value by its type, and the user knows it by its field."""
+    field = next((part for part in reversed(location) if isinstance(part, str)), "request")
+    _, should, rest = message.rstrip(".").partition(" should ")
+    return (
+        f"The value of “{field}”{should}{rest}." if should else f"“{field}”: {message.rstrip('.')}."
+    )
 
 
 class _Limits:
@@ -102,17 +111,17 @@ class _Limits:
             return
         limit = BODY_LIMITS.get(scope["path"], MAX_JSON_BYTES)
         declared = int(Headers(scope=scope).get("content-length", 0))
-        refusal = HTTPException(413, f"This request takes at most {limit / 1e6:g} MB. Send less.")
+        too_long = HTTPException(413, f"This request takes at most {limit / 1e6:g} MB. Send less.")
         received = 0
 
         async def receive_counted() -> Message:
             nonlocal received
             if declared > limit:
-                raise refusal
+                raise too_long
             message = await receive()
             received += len(message.get("body", b""))
             if received > limit:
-                raise refusal
+                raise too_long
             return message
 
         async def send_uncached(message: Message) -> None:

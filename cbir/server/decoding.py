@@ -49,20 +49,22 @@ class Decoder:
             ) from error
 
 
-def try_examples(sources: list[bytes], is_cropped: bool) -> None:
+def try_examples(sources: list[tuple[str, bytes]], is_cropped: bool) -> None:
+    """Each comes with the name by which the user knows it."""
     from cbir.index.pictures import CROP_SIDE
 
-    for source in sources:
+    for name, source in sources:
         try:
             images.decode(source, CROP_SIDE) if is_cropped else images.decode(source)
         except UnreadableImageError as error:
-            raise UnreadableImageError(f"Cannot use the example: {error}.") from None
+            raise UnreadableImageError(f"Cannot use {name}: {error}.") from None
 
 
 def try_search_file(data: bytes) -> None:
     from cbir.search import file
 
-    try_examples([x.jpeg for x in file.read(data)[2] if x.answer != "source"], is_cropped=False)
+    jpegs = (each.jpeg for each in file.read(data)[2] if each.answer != "source")
+    try_examples([("a picture in the search file", jpeg) for jpeg in jpegs], is_cropped=False)
 
 
 def _large(path: Path) -> bytes:

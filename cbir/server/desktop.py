@@ -6,13 +6,20 @@ import sys
 from pathlib import Path
 
 from cbir.errors import CbirError
+from cbir.places import spellings
 
 _MOST_FOLDERS = 500
 
 
+def meant(typed: str, within: Path) -> Path:
+    """The folder that someone means by what they typed. It need not exist."""
+    paths = [within / os.path.expanduser(each) for each in spellings(typed)]
+    return next(filter(os.path.isdir, paths), paths[min(1, len(paths) - 1)])
+
+
 def full_path(typed: str) -> Path:
     """A relative path is refused, since the user cannot see the server's working directory."""
-    if "\0" in typed or not (path := Path(os.path.expanduser(typed))).is_absolute():
+    if "\0" in typed or not (path := meant(typed, Path())).is_absolute():
         raise CbirError(f"Give the folder's full path, such as {Path.home() / 'Pictures'}.")
     return path
 

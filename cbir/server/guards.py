@@ -1,6 +1,7 @@
 """ASGI middleware that stands before every route, Streamlit's own and its WebSocket included."""
 
 import hashlib
+import html
 import ipaddress
 import re
 import secrets
@@ -9,7 +10,7 @@ from dataclasses import dataclass, field
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.responses import JSONResponse, RedirectResponse, Response
+from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _HOST = re.compile(r"(?:\[(?P<six>[0-9a-f:.]+)\]|(?P<name>[a-z0-9._-]+))(?::[0-9]{1,5})?")
@@ -31,6 +32,10 @@ _HEADERS = {
     "cross-origin-opener-policy": "same-origin",
     "referrer-policy": "same-origin",
 }
+_NOTICE = """<!doctype html><html lang="en"><meta charset="utf-8"><title>cbir</title>
+<meta name="viewport" content="width=device-width"><meta name="color-scheme" content="light dark">
+<body style="font: 17px/1.5 system-ui; max-width: 34em; margin: 20vh auto; padding: 0 1em">
+<h1>cbir</h1><p>{}</p></body></html>"""
 
 
 def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
@@ -105,7 +110,9 @@ class Guards:
         headers = request.headers
         host = ",".join(headers.getlist("host"))
         if not self._access.knows(host.lower()):
-            return _refusal(400, "This server does not go by that name. Use the link it printed.")
+            return _refusal(
+                request, 400, "This server does not go by that name. Use the link it printed."
+            )
         # Exactly as Streamlit compares: on any difference it would look up the public address.
         own_origins = (f"http://{host}", f"https://{host}")
         opens_page = request.scope.get("method") == "GET" and _VIEW.fullmatch(request.scope["path"])
@@ -113,7 +120,7 @@ class Guards:
         is_from_here = headers.get("sec-fetch-site", "none") in ("none", "same-origin")
         is_foreign = any(origin not in own_origins for origin in headers.getlist("origin"))
         if is_foreign or not (is_from_here or follows_link):
-            return _refusal(403, "Requests from other sites are refused.")
+            return _refusal(request, 403, "Requests from other sites are refused.")
         if not self._token:
             return None
         if opens_page and self._is_token(request.query_params.get("token", "")):
@@ -122,7 +129,9 @@ class Guards:
         given = bearer if scheme.lower() == "bearer" else request.cookies.get(self._cookie, "")
         if self._is_token(given):
             return None
-        refusal = _refusal(401, "This page needs its token. Open the link that `cbir ui` printed.")
+        refusal = _refusal(
+            request, 401, "This page needs its token. Open the link that “cbir ui” printed."
+        )
         refusal.headers["www-authenticate"] = "Bearer"
         return refusal
 
@@ -141,5 +150,7 @@ class Guards:
         return response
 
 
-def _refusal(status: int, message: str) -> Response:
+def _refusal(request: HTTPConnection, status: int, message: str) -> Response:
+    if "text/html" in request.headers.get("accept", ""):
+        return HTMLResponse(_NOTICE.format(html.escape(message)), status)
     return JSONResponse({"detail": message}, status)

@@ -16,6 +16,7 @@ from cbir.limits import MAX_MARKS, MAX_NAME_LENGTH
 from cbir.search import options
 from cbir.search.filters import Filter
 from cbir.search.option import options_of
+from cbir.search.outcome import Outcome
 from cbir.search.space import choices
 from cbir.server.workspace import OpenSearch, Workspace
 
@@ -113,3 +114,14 @@ def _opened(workspace: Space, search_id: str, collection: CollectionId = None) -
 
 Photos = Annotated[Collection, Depends(_photos)]
 Opened = Annotated[OpenSearch, Depends(_opened)]
+SnapshotKey = Annotated[
+    str | None,
+    Query(description="Rank as then. A later mark only adds or removes its own picture."),
+]
+
+
+def _shown(opened: Opened, snapshot: SnapshotKey = None) -> Outcome:
+    return opened.search if snapshot is None else opened.held(snapshot)
+
+
+Shown = Annotated[Outcome, Depends(_shown)]

@@ -16,8 +16,14 @@ from cbir.server.workspace import OpenSearch, Workspace
 from cbir.text import printable
 
 
+class Fix(BaseModel):
+    label: str
+    update: dict[str, Any] = Field(description="The body of a `POST /api/update`.")
+
+
 class Refusal(BaseModel):
     detail: str = Field(description="The cause and the remedy, as plain text.")
+    fix: Fix | None = Field(default=None, description="The update that would put it right.")
 
 
 class PictureOut(BaseModel):
@@ -25,6 +31,7 @@ class PictureOut(BaseModel):
     name: str
     path: str
     score: float
+    chance: float | None = Field(description="That the picture is wanted, in a search.")
     width: int
     height: int
     thumbnail: str = Field(description="The address of a JPEG.")
@@ -83,6 +90,13 @@ class FolderStatus(Folder):
     update: Update
 
 
+def refusal(workspace: Workspace, error: CbirError) -> Refusal:
+    remedy, refused = error.remedy, Refusal(detail=workspace.public(error))
+    if remedy and remedy.button and remedy.update is not None:
+        refused.fix = Fix(label=remedy.button, update=dict(remedy.update))
+    return refused
+
+
 def address(photos: Collection, route: str) -> str:
     return f"/api/{route}?collection={photos.id}"
 
@@ -96,6 +110,7 @@ def pictures(photos: Collection, hits: Sequence[Hit]) -> list[Any]:
             "name": printable(hit.path.name),
             "path": printable("/".join(hit.path.parts[start:])),
             "score": hit.score,
+            "chance": hit.chance,
             "width": details.width,
             "height": details.height,
             "thumbnail": address(photos, f"pictures/{hit_id}/thumbnail"),

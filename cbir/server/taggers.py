@@ -9,7 +9,7 @@ from pydantic import Field
 
 from cbir.collection import Collection
 from cbir.errors import CbirError, NotFoundError
-from cbir.server import inputs
+from cbir.server import desktop, inputs
 from cbir.server.workspace import Workspace
 from cbir.tagging import Tagger
 
@@ -23,6 +23,7 @@ class TagSource(inputs.Body):
     folder: Annotated[str, Field(max_length=4096, pattern=r"^[^\x00]*$")] = ""
     searches: Annotated[list[str], Field(max_length=1000)] | None = None
     classifier: inputs.Name | None = None
+    label_all: bool = Field(default=False, description="Also label pictures that fit no class.")
 
 
 def source(workspace: Workspace, photos: Collection) -> TagSource | None:
@@ -73,7 +74,7 @@ def _stored(photos: Collection) -> dict[str, Any]:
 
 
 def _folder(photos: Collection, chosen: TagSource) -> Path:
-    return Path(os.path.normpath(photos.root / os.path.expanduser(chosen.folder)))
+    return Path(os.path.normpath(desktop.meant(chosen.folder, photos.root)))
 
 
 def _is_inside(photos: Collection, folder: Path) -> bool:
@@ -87,4 +88,6 @@ def _train(photos: Collection, chosen: TagSource) -> Tagger:
         raise CbirError("Choose a saved search for each label, and at least two.")
     names = [photos.searches.name_of(each) for each in chosen.searches or ()]
     folder = None if names else _folder(photos, chosen)
-    return Tagger(photos, folder, searches=names, classifier=chosen.classifier)
+    return Tagger(
+        photos, folder, searches=names, classifier=chosen.classifier, label_all=chosen.label_all
+    )

@@ -101,7 +101,8 @@ class Updater:
             state = ended(phase="stopped")
         except CbirError as error:
             state = ended(
-                error=encodable(str(error)), is_root_empty=isinstance(error, EmptyRootError)
+                error=encodable(error.worded("page")),
+                is_root_empty=isinstance(error, EmptyRootError),
             )
         except Exception:
             logging.getLogger(__name__).exception("Indexing failed")

@@ -5,7 +5,7 @@ import os
 import threading
 from collections import OrderedDict
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -16,18 +16,24 @@ from cbir.features import models
 from cbir.index import locate
 from cbir.places import AnyPath
 from cbir.search.matches import SpotCheck
-from cbir.search.search import Search
+from cbir.search.search import Search, Snapshot
 from cbir.server.decoding import Decoder
 from cbir.server.updates import Update, Updater
 from cbir.text import printable
 
 # Each holds its scores and its marks' features. One that is dropped is read from the index again.
 MOST_SEARCHES = 32
+# Of each search, for the tabs that show it.
+_MOST_SNAPSHOTS = 4
 _STOP_SECONDS = 5
 
 
 class ForbiddenError(CbirError):
     """Something that only the machine's own user may do."""
+
+
+class OutdatedError(CbirError):
+    """A snapshot that is no longer held."""
 
 
 @dataclass
@@ -38,6 +44,22 @@ class OpenSearch:
     photos: Collection
     search: Search
     spot_check: SpotCheck | None = None
+    _snapshots: dict[str, Snapshot] = field(default_factory=dict)
+
+    def hold(self) -> str:
+        """Take a snapshot, and return its key."""
+        with self.search.lock:
+            snapshot = self.search.snapshot()
+            others = [x for x in self._snapshots.items() if x[0] != snapshot.key]
+            self._snapshots = dict([*others, (snapshot.key, snapshot)][-_MOST_SNAPSHOTS:])
+            return snapshot.key
+
+    def held(self, key: str) -> Snapshot:
+        """One from before a restart is taken again, if the search has not changed since."""
+        with self.search.lock:
+            if key in self._snapshots or self.hold() == key:
+                return self._snapshots[key]
+        raise OutdatedError("The results were out of date. Check the new ones, and try again.")
 
 
 class Workspace:
@@ -122,7 +144,7 @@ class Workspace:
 
     def public(self, message: object) -> str:
         """A message as plain text which, on a shared page, does not say where the files are."""
-        text = str(message)
+        text = message.worded("page") if isinstance(message, CbirError) else str(message)
         if self.is_shared:
             root = self.first.root
             names = {

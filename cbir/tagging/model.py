@@ -11,11 +11,11 @@ import numpy as np
 from cbir.errors import CbirError
 from cbir.index.catalog import Catalog
 from cbir.svm.labels import margins
-from cbir.tagging import solvers
+from cbir.tagging import novelty, solvers
 from cbir.tagging.confidence import fit_sharpness, probabilities
 from cbir.tagging.examples import Examples
 from cbir.tagging.settings import Settings
-from cbir.tagging.solvers import Solver, TrainingSet
+from cbir.tagging.solvers import NO_CLASS, Solver, TrainingSet
 from cbir.tagging.vectors import layout_of, of_rows
 
 # Self-training: confident predictions join the examples as pseudo-labels, at a low weight. They
@@ -30,7 +30,10 @@ _PIECE = 8192
 
 @dataclass(frozen=True)
 class Predictions:
-    """By row: the codes of the best and second-best class, and the best one's probability."""
+    """By row: the codes of the best and second-best class, and the best one's probability.
+
+    For a picture of no class the best is `NO_CLASS`, and the second is the nearest class.
+    """
 
     best: np.ndarray
     second: np.ndarray
@@ -47,7 +50,9 @@ class TagModel:
         rejected: Collection[tuple[int, str]],
         settings: Settings,
         classifier: Any,
+        label_all: bool,
     ) -> None:
+        self._label_all = label_all
         self.catalog, self.examples, self._settings = catalog, examples, settings
         self.corrections: dict[int, int] = {}
         self._layout = layout_of(catalog)
@@ -76,16 +81,19 @@ class TagModel:
             raise CbirError(f"There is no class {label!r}. {choice}")
         return classes.index(label)
 
+    def name_of(self, code: int) -> str | None:
+        return None if code == NO_CLASS else self.examples.classes[code]
+
     def labels(self, min_confidence: float) -> np.ndarray:
-        """Each row's code, or -1 for none."""
+        """Each row's code, or `NO_CLASS`."""
         confidence = self.predictions.confidence
         is_labelled = (confidence >= min_confidence) & (confidence > 0)
-        return np.where(is_labelled, self.predictions.best, -1)
+        return np.where(is_labelled, self.predictions.best, NO_CLASS)
 
-    def last_label(self, row: int) -> str:
+    def last_label(self, row: int) -> str | None:
         """As it was last predicted, and so as the user saw it."""
         codes = self._last_labels if len(self._last_labels) else self.predictions.best
-        return self.examples.classes[codes[row]]
+        return self.name_of(codes[row])
 
     def classes_left(self, changes: dict[int, int | None]) -> int:
         """How many classes would have an example after these corrections."""
@@ -93,10 +101,10 @@ class TagModel:
         for row, code in (self.corrections | changes).items():
             if code is not None:
                 codes[self.examples.places.get(row, -1 - row)] = code
-        return len(set(codes.values()))
+        return len(set(codes.values()) - {NO_CLASS})
 
     def correct(self, corrections: dict[int, int]) -> None:
-        """Move to this full set of corrections, each a row and its class code."""
+        """Move to this full set of corrections, each a row and its code or `NO_CLASS`."""
         if corrections == self.corrections:
             return
         places, codes = self.examples.places, self._start.codes.copy()
@@ -117,7 +125,8 @@ class TagModel:
     @property
     def counts(self) -> np.ndarray:
         """How many examples and corrections each class has."""
-        return np.bincount(self._training.codes, minlength=self._training.classes)
+        codes = self._training.codes
+        return np.bincount(codes[codes != NO_CLASS], minlength=self._training.classes)
 
     @property
     def accuracy(self) -> float | None:
@@ -134,24 +143,33 @@ class TagModel:
                 "The corrections leave only one class. Take some back, or add examples."
             )
         outputs, places = self._solver.held_out()
-        testable = self.counts[self._training.codes[places]] > 1
+        codes = self._training.codes[places]
+        testable = (codes != NO_CLASS) & (self.counts[codes] > 1)
         return outputs[testable], places[testable]
 
     @cached_property
     def predictions(self) -> Predictions:
         outputs, tested = self._held_out
         sharpness = fit_sharpness(outputs, self._training.codes[tested])
+        pool = np.setdiff1d(self.catalog.rows, [*self.known, *self._rejected[0]])
+        sample = self._vectors(pool[:_UNLABELLED_SAMPLE])
+        guesses = self._solver.outputs(sample) if len(sample) else outputs[:0]
+        limit = -np.inf if self._label_all else novelty.threshold(outputs.max(1), guesses.max(1))
+        each_class = float(np.median(self.counts[self.counts > 0]))
+        are_strangers = partial(novelty.are_strangers, limit=limit, examples_per_class=each_class)
         learners = [self._solver]
         if isinstance(self._solver, solvers.Dense):
             # Pseudo-labels are drawn anew, as old ones would outvote the corrections. They go
             # to a copy: they depend on every example, so they would leak into cross-validation.
             learners.append(copy(self._solver))
-            learners[-1].update(self._with_pseudo_labels(sharpness))
+            kept = ~are_strangers(guesses)
+            learners[-1].update(self._with_pseudo_labels(sample[kept], guesses[kept], sharpness))
         best, second = np.zeros((2, len(self.catalog.rows)), np.int32)
-        confidence = np.zeros(len(best))
+        confidence, is_stranger = np.zeros(len(best)), np.zeros(len(best), bool)
         for rows in np.split(self.catalog.rows, range(_PIECE, len(self.catalog.rows), _PIECE)):
             vectors = self._vectors(rows)
-            chances = [probabilities(each.outputs(vectors), sharpness) for each in learners]
+            found = [each.outputs(vectors) for each in learners]
+            chances = [probabilities(each, sharpness) for each in found]
             for each in chances:
                 each[self._rejections_among(rows)] = 0
             final, places = chances[-1], np.arange(len(rows))
@@ -160,10 +178,12 @@ class TagModel:
             confidence[rows] = np.mean([each[places, best[rows]] for each in chances], axis=0)
             final[places, best[rows]] = -1
             second[rows] = final.argmax(1)
+            is_stranger[rows] = are_strangers(found[0])
         for row, code in self.known.items():
             if code != best[row]:
                 best[row], second[row] = code, best[row]
-            confidence[row] = 1
+            confidence[row], is_stranger[row] = 1, False
+        best[is_stranger], second[is_stranger] = NO_CLASS, best[is_stranger]
         self._last_labels = best
         return Predictions(best, second, confidence)
 
@@ -182,15 +202,12 @@ class TagModel:
         is_inside = (places >= 0) & (places < len(rows))
         return places[is_inside], codes[is_inside]
 
-    def _with_pseudo_labels(self, sharpness: float) -> TrainingSet:
+    def _with_pseudo_labels(
+        self, vectors: np.ndarray, outputs: np.ndarray, sharpness: float
+    ) -> TrainingSet:
         training = self._training
-        pool = np.setdiff1d(self.catalog.rows, [*self.known, *self._rejected[0]])[
-            :_UNLABELLED_SAMPLE
-        ]
-        if not len(pool):
+        if not len(vectors):
             return training
-        vectors = self._vectors(pool)
-        outputs = self._solver.outputs(vectors)
         codes = outputs.argmax(1)
         surest = np.argsort(-margins(outputs, codes), kind="stable")
         most = min(PSEUDO_LABELS_PER_CLASS, _MOST_PSEUDO_LABELS // training.classes)

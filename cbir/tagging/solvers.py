@@ -1,6 +1,6 @@
 """Three ways to train on class codes, behind one interface. Only the last needs scikit-learn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any, Protocol
 
@@ -15,6 +15,8 @@ from cbir.svm.kernels import Kernel, definite_gram, expand
 from cbir.svm.labels import held_out_outputs, one_against_rest, stratified_sample
 from cbir.svm.nystrom import margin_prototypes, solve_on
 
+# The code of a picture of no class. Its target is -1 for them all.
+NO_CLASS = -1
 DENSE_UP_TO = 4000
 PROTOTYPES = 2000
 FOLDS = 5
@@ -138,7 +140,11 @@ class Refitted:
         self.update(training)
 
     def update(self, training: TrainingSet) -> None:
-        self._training = training
+        # A classifier has no place for pictures of no class.
+        self._places = places = np.flatnonzero(training.codes != NO_CLASS)
+        self._training = training = replace(
+            training, vectors=training.vectors[places], codes=training.codes[places]
+        )
         self._fitted = cache(lambda: self._fit(training.vectors, training.codes))
 
     def outputs(self, vectors: np.ndarray) -> np.ndarray:
@@ -147,7 +153,7 @@ class Refitted:
     def held_out(self) -> tuple[np.ndarray, np.ndarray]:
         present = np.unique(self._training.codes, return_inverse=True)[1]
         outputs = held_out_outputs(self._fit, self._training.vectors, present, FOLDS)
-        return self._one_column_each(outputs), np.arange(len(present))
+        return self._one_column_each(outputs), self._places
 
     def _one_column_each(self, outputs: np.ndarray) -> np.ndarray:
         """Corrections can empty a class, and two classes share a column."""

@@ -24,7 +24,7 @@ from cbir.places import AnyPath
 from cbir.tagging import examples as sources
 from cbir.tagging.model import TagModel
 from cbir.tagging.settings import settings_for
-from cbir.tagging.solvers import check_classifier
+from cbir.tagging.solvers import NO_CLASS, check_classifier
 
 # A search by words alone has no marks to teach with, so its best results stand in.
 _STAND_INS = 10
@@ -32,10 +32,11 @@ _STAND_INS = 10
 
 @dataclass(frozen=True, slots=True)
 class Tag:
-    """A picture's label. It is None below the minimum confidence, or if every class is rejected.
+    """A picture's label. It is None below the minimum confidence, and for a picture of no class.
 
     `confidence` estimates the chance that the best label is right, given that one of the classes
-    is. It is 1 where the user gave the label. `hit.score` repeats it.
+    is. It is 1 where the user gave the label. `hit.score` repeats it. For a picture of no
+    class, it and `runner_up` are the nearest class's.
     """
 
     hit: Hit
@@ -57,6 +58,7 @@ class Tagger:
 
     The folder may be inside the collection or anywhere else. `classifier` is a name in
     `cbir.svm.CLASSIFIERS` or a scikit-learn classifier; by default an LS-SVM is chosen by size.
+    A picture that fits no class gets no label, unless `label_all` is true.
 
     It is thread-safe, and follows the index: updates, tuning, marks, corrections and renames.
     To take in new example files, make a new one.
@@ -69,7 +71,9 @@ class Tagger:
         *,
         searches: str | Iterable[str] = (),
         classifier: Any = None,
+        label_all: bool = False,
     ) -> None:
+        self._label_all = label_all
         self._photos, self._folder, self._classifier = photos, examples, classifier
         self._search_ids = [photos.searches.id_of(name) for name in as_list(searches)]
         if (examples is None) == (not self._search_ids):
@@ -133,11 +137,14 @@ class Tagger:
             rows = rows[np.argsort(model.predictions.confidence[rows], kind="stable")]
             return _tags(model, model.catalog.paths(rows[: count_of(n)]).one_each())
 
-    def correct(self, labels: Mapping[Member, str | None]) -> None:
+    def correct(
+        self, labels: Mapping[Member, str | None], rejected: Member | Iterable[Member] = ()
+    ) -> None:
         """Set or confirm the labels of pictures, as one step; None takes a correction back.
 
         A correction is stored at once, and holds for every tagger and saved search with that
-        name. It says yes to the new label, and no to the one that it replaces.
+        name. It says yes to the new label, and no to the one that it replaces. The `rejected`
+        pictures are of none of the classes.
         """
         with self._current() as model:
             catalog, step, codes = model.catalog, [], {}
@@ -146,9 +153,17 @@ class Tagger:
                 codes[row] = None if label is None else model.code_of(label)
                 if picture := catalog.picture(hit):
                     step += self._history.correction(picture, label, model.last_label(row))
+            for hit in map(catalog.require, as_list(rejected)):
+                codes[catalog.rows_of([hit]).item()] = NO_CLASS
+                if picture := catalog.picture(hit):
+                    step += self._history.rejection(picture)
             if model.classes_left(codes) < 2:
                 raise CbirError("That would leave examples of only one label. Add more first.")
             self._history.add(step, only_changes=True)
+
+    def reject(self, pictures: Member | Iterable[Member]) -> None:
+        """Say "none of these". It is a correction, so it teaches and can be taken back."""
+        self.correct({}, pictures)
 
     def undo(self) -> bool:
         """Take back the last call of `correct`, by anyone, and say whether there was one."""
@@ -161,11 +176,11 @@ class Tagger:
             return self._history.can_undo
 
     @property
-    def corrected(self) -> list[tuple[Hit, str]]:
-        """Every corrected path with its label. It predicts nothing, so it is quick."""
+    def corrected(self) -> list[tuple[Hit, str | None]]:
+        """Every corrected path with its label, or None if rejected. It predicts nothing."""
         with self._current() as model:
             paths = model.catalog.paths(np.array(list(model.corrections), np.intp))
-            labels = [model.examples.classes[model.corrections[row]] for row in paths.rows]
+            labels = [model.name_of(model.corrections[row]) for row in paths.rows]
             return list(zip(paths.hits(), labels, strict=True))
 
     @property
@@ -247,14 +262,17 @@ class Tagger:
         labels = self._history.examples(), self._history.rejections()
         if (basis := (catalog, names, labels, settings_for(self._photos))) != self._trained_on:
             self._model, self._trained_on = self._train(catalog), basis
-        classes = self._model.examples.classes
+        codes = {name: code for code, name in enumerate(self._model.examples.classes)}
+        given = [
+            (x, codes[x.name]) for x in self._history.corrections().values() if x.name in codes
+        ]
+        given += [(label, NO_CLASS) for label in self._history.rejected().values()]
+        order = {
+            label.picture.key: place for place, label in enumerate(self._history.labels().values())
+        }
+        given.sort(key=lambda pair: order[pair[0].picture.key])
         self._model.correct(
-            {
-                row: classes.index(label.name)
-                for label in self._history.corrections().values()
-                for row in catalog.copies([label.picture]).tolist()
-                if label.name in classes
-            }
+            {row: code for x, code in given for row in catalog.copies([x.picture]).tolist()}
         )
 
     def _train(self, catalog: Catalog) -> TagModel:
@@ -272,7 +290,8 @@ class Tagger:
             for row in catalog.copies([label.picture]).tolist()
         }
         examples = sources.gather(catalog, found, rejected, remedy)
-        return TagModel(catalog, examples, rejected, settings_for(self._photos), self._classifier)
+        settings = settings_for(self._photos)
+        return TagModel(catalog, examples, rejected, settings, self._classifier, self._label_all)
 
 
 def _tags(model: TagModel, paths: Paths, min_confidence: float = 0.0) -> list[Tag]:

@@ -40,7 +40,7 @@ PATCHES: dict[str, AbstractContextManager[Any]] = {
     "no smoothing": patch.object(smoothing, "SMOOTHING", 0.0),
     "no background": patch.object(lssvm, "BACKGROUND_RIDGE", 1e6),
     "no robust weights": patch.object(lssvm, "SLIP_ODDS", 0.0),
-    "no shrinking reach": patch.multiple(selectors, FIRST_REACH=1e6, LAST_REACH=1e6),
+    "no worth in finding": patch.object(selectors, "FIND_WORTH", 0.0),
     "fixed mix": patch("cbir.learn.mix.BOOST_PENALTY", 1e6),
 }
 ROWS = [*OPTIONS, *PATCHES]

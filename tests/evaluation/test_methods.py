@@ -35,7 +35,7 @@ def test_a_bad_description_names_its_cause(description, cause):
 
 def test_plain_baselines_take_the_models_raw_vectors(sample, monkeypatch):
     methods = parse_methods(["plain-svm"])
-    with pytest.raises(CbirError, match="--model"):
+    with pytest.raises(CbirError, match="model="):
         starts_of(sample, methods, None, None)
     vectors = np.eye(len(sample.paths))
     monkeypatch.setattr(sample, "features", {"dinov2": vectors}.get)

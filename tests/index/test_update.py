@@ -172,7 +172,7 @@ def test_a_suddenly_empty_folder_is_held_until_confirmed(photos, folder):
     report = photos.update()
     assert counts(report) == {"held": 4, "unchanged": 8}
     assert [each.path for each in report.skipped] == [folder / "cat"]
-    assert "--prune" in report.skipped[0].reason
+    assert "as if unplugged" in report.skipped[0].reason
     assert counts(photos.update(prune=True)) == {"removed": 4, "unchanged": 8}
     assert photos.update().skipped == []
 

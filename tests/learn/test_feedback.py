@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import expit
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF
 from sklearn.metrics import average_precision_score
@@ -14,7 +15,6 @@ from sklearn.svm import SVC
 from cbir.errors import CbirError
 from cbir.learn import lssvm as process
 from cbir.learn import selectors
-from cbir.learn.cutoff import cutoff
 from cbir.learn.feedback import Bags, Feedback, Layout
 from cbir.learn.kernel import SHARPNESS
 from cbir.learn.learners import as_learner, lssvm
@@ -43,7 +43,8 @@ def whole(vectors, affinity=None):
 def select(name, model, feedback, bags, scores, n, rng):
     """Indices into `bags`, which are in no order."""
     order = np.argsort(-scores, kind="stable")
-    pool = Pool(len(order), scores[order], lambda x: bags[order[x]], True, model, feedback, rng)
+    ranked, chances = scores[order], expit(8 * (scores[order] + 0.3))
+    pool = Pool(len(order), ranked, lambda x: bags[order[x]], True, model, feedback, rng, chances)
     return order[SELECTORS[name](pool, min(n, len(order))) if n and len(order) else []]
 
 
@@ -68,7 +69,7 @@ def feedback_of(items, marked=(), examples=(0,), background=60, wanted=WANTED):
 
 
 def final_scores(feedback, items):
-    return score_pool(lssvm(feedback), feedback, items)
+    return score_pool(lssvm(feedback), feedback, items).scores
 
 
 def flipped(feedback, places):
@@ -101,8 +102,9 @@ def test_process_equals_scikit_learns_with_weights_from_brute_force_leave_one_ou
 
     model = lssvm(replace(feedback, mix=EQUAL))
     fitted = model.process
-    against = feedback.labels * (process.MIDDLE - np.array(held_out[:24]))
-    np.testing.assert_allclose(fitted.contradiction, against, atol=1e-4)
+    rest = np.arange(35) != 7
+    alone = reference(points[rest], labels[rest], ridge[rest]).predict(points[~rest])[0] - 1
+    assert fitted.held_out[7] == pytest.approx(alone, abs=1e-4)
     np.testing.assert_allclose(model.score(items), mean - 1, atol=1e-4)
     np.testing.assert_allclose(fitted.covariance(items.vectors), covariance, atol=1e-4)
 
@@ -158,15 +160,13 @@ def test_every_learner_and_selector_keeps_the_contract_on_awkward_feedback(learn
         assert sum(model.process.mix.values()) == pytest.approx(1)
         assert model.direction.shape == (24,)
         assert model.direction.dtype == np.float32
-        assert set(model.doubts()) <= set(range(len(feedback.labels)))
         for count in (0, 1, 30):
             pool = items[slice(count)]
-            scores = score_pool(model, feedback, pool)
+            scores = score_pool(model, feedback, pool).scores
             assert (scores.shape, scores.dtype) == ((count,), np.float32)
             assert np.isfinite(scores).all()
-            again = score_pool(LEARNERS[learner](feedback), feedback, pool)
+            again = score_pool(LEARNERS[learner](feedback), feedback, pool).scores
             assert np.array_equal(scores, again)
-            assert 0 <= cutoff(feedback, np.sort(scores)[::-1]) <= count
             for name in SELECTORS:
                 chosen = select(name, model, feedback, pool, scores, 5, np.random.default_rng(0))
                 assert len(chosen) == len(set(chosen) & set(range(count))) == min(5, count)
@@ -187,26 +187,13 @@ def test_selectors_give_any_number_of_questions_repeatably(selector, n):
 
 
 @pytest.mark.parametrize("learner", LEARNERS)
-def test_every_learner_finds_the_class_and_where_it_ends(learner):
+def test_every_learner_finds_the_class(learner):
     items = pictures(noise=0.7)
     feedback = feedback_of(items, [*range(1, 40), *range(40, 120, 8)])
     model = LEARNERS[learner](feedback)
-    scores, wanted = score_pool(model, feedback, items)[120:], WANTED[120:]
+    scores, wanted = score_pool(model, feedback, items).scores[120:], WANTED[120:]
     assert average_precision_score(wanted, scores) > 0.9
     assert average_precision_score(wanted, items.vectors[120:] @ model.direction) > 0.9
-    order = np.argsort(-scores)
-    cuts = [cutoff(feedback, scores[order], each) for each in (-1, -0.5, 0, 0.5, 1)]
-    assert cuts == sorted(cuts, reverse=True)
-    assert cuts[0] > cuts[2] > cuts[-1]
-    assert 2 * wanted[order][: cuts[2]].sum() / (cuts[2] + wanted.sum()) > 0.8
-
-
-def test_nothing_more_matches_once_all_are_found():
-    items = pictures(noise=0.4)
-    marked = np.union1d(np.flatnonzero(WANTED)[1:], np.arange(1, 40))
-    feedback = feedback_of(items, marked)
-    rest = np.delete(final_scores(feedback, items), [0, *marked])
-    assert cutoff(feedback, np.sort(rest)[::-1]) == 0
 
 
 def test_a_batch_of_questions_does_not_repeat_a_picture():
@@ -233,13 +220,6 @@ def test_chosen_questions_teach_more_than_random_ones():
 
     gains = [precision_after("variance", i) - precision_after("random", i) for i in range(8)]
     assert np.mean(gains) > 0.03
-
-
-def test_doubts_name_the_wrong_marks_and_no_others():
-    feedback = feedback_of(pictures(noise=0.5), range(1, 100))
-    assert len(lssvm(feedback).doubts()) == 0
-    # One relevant picture is marked irrelevant, and one the other way round.
-    assert sorted(lssvm(flipped(feedback, [15, 20])).doubts()) == [15, 20]
 
 
 def test_robust_weights_lessen_the_harm_of_wrong_marks(monkeypatch):
@@ -340,7 +320,7 @@ def test_rejecting_a_near_copy_lets_its_twin_fall():
 def test_words_alone_rank_by_affinity(learner):
     items = with_words(pictures())
     feedback = feedback_of(items, examples=())
-    scores = score_pool(LEARNERS[learner](feedback), feedback, items)
+    scores = score_pool(LEARNERS[learner](feedback), feedback, items).scores
     assert (np.diff(scores[np.argsort(items.affinity)]) >= 0).all()
 
 
@@ -360,7 +340,7 @@ def test_examples_and_marks_add_to_words():
 
 def test_the_default_path_does_not_import_scikit_learn():
     code = (
-        "import sys; from cbir.learn import cutoff, rankers, selectors, spotcheck;"
+        "import sys; from cbir.learn import calibration, rankers, selectors, spotcheck;"
         "sys.exit('sklearn' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

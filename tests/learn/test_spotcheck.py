@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.special import expit, logit
 
 from cbir.learn import spotcheck
 from cbir.learn.spotcheck import Interval, draw, estimate
@@ -12,11 +13,11 @@ from cbir.learn.spotcheck import Interval, draw, estimate
 def test_any_draw_is_distinct_and_gives_possible_intervals(count, n, data):
     cut = data.draw(st.integers(0, count))
     rng = np.random.default_rng(count)
-    scores = np.sort(rng.normal(size=count).round())[::-1]
-    ranks = draw(scores, cut, rng, n).tolist()
+    chances = np.sort(rng.random(count).round(1))[::-1]
+    ranks = draw(count, cut, rng, n).tolist()
     assert len(ranks) == len(set(ranks) & set(range(count))) == min(n, count)
     answers = {rank: bool(rng.integers(2)) for rank in ranks}
-    found = estimate(scores, cut, answers)
+    found = estimate(chances, cut, answers)
     seen = sum(answer for rank, answer in answers.items() if rank >= cut)
     assert 0 <= found.precision.low <= found.precision.value <= found.precision.high <= 1
     assert seen <= found.missed.low <= found.missed.value <= found.missed.high <= count - cut
@@ -24,7 +25,7 @@ def test_any_draw_is_distinct_and_gives_possible_intervals(count, n, data):
 
 def test_every_rank_can_be_drawn():
     rng = np.random.default_rng(0)
-    drawn = np.concatenate([draw(np.zeros(150), 25, rng) for _ in range(300)])
+    drawn = np.concatenate([draw(150, 25, rng) for _ in range(300)])
     assert set(drawn) == set(range(150))
 
 
@@ -45,7 +46,10 @@ def test_intervals_cover_the_truth_and_say_something(separation, monkeypatch):
         scores = rng.normal(size=1500) + separation * wanted
         order = np.argsort(-scores)
         scores, wanted, cut = scores[order], wanted[order], int(wanted.sum() * rng.uniform(0.5, 1))
-        found = estimate(scores, cut, {rank: wanted[rank] for rank in draw(scores, cut, rng)})
+        # The exact log-odds, with an error in their level such as a calibration makes.
+        log_odds = separation * (scores - separation / 2) + logit(wanted.mean()) + rng.normal()
+        answers = {rank: wanted[rank] for rank in draw(1500, cut, rng)}
+        found = estimate(expit(log_odds), cut, answers)
         pairs = (found.precision, wanted[:cut].mean()), (found.missed, wanted[cut:].sum())
         covered.append([interval.low <= truth <= interval.high for interval, truth in pairs])
         widths.append([interval.high - interval.low for interval, _ in pairs])

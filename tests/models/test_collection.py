@@ -47,12 +47,11 @@ def test_words_rank_by_picture_and_best_region_in_a_collection_of_any_size(
     assert len(search.suggest(5)) == 5
 
 
-def test_words_read_the_regions_of_what_passes_the_filter(photos, monkeypatch):
+def test_words_read_the_same_regions_with_any_filter(photos, monkeypatch):
     photos.update(model="siglip2")
-    where = cbir.Filter(folder="rocket")
-    expected = [(x, x.box) for x in photos.search(text="a cat", where=where).results(3)]
     for name, value in {"_MOST_READ": 24, "BACKGROUND": 0}.items():
         monkeypatch.setattr(f"cbir.search.words.{name}", value)
-    found = photos.search(text="a cat", where=where).results(3)
-    assert [(x.path, x.box) for x in found] == [(x.path, box) for x, box in expected]
+    everything = photos.search(text="a cat").results(99)
+    found = photos.search(text="a cat", where=cbir.Filter(folder="rocket")).results(99)
+    assert found == [hit for hit in everything if hit.path.parent.name == "rocket"]
     assert sum(bool(hit.box) for hit in photos.search(text="a cat").results(99)) == 24

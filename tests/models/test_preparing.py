@@ -85,7 +85,7 @@ def test_a_download_is_pinned_anonymous_and_happens_once(hub):
 
 
 def test_only_prepare_downloads(hub):
-    with pytest.raises(CbirError, match="--model dinov2"):
+    with pytest.raises(CbirError, match="model='dinov2'"):
         embed_images(MODELS["dinov2"], PICTURES)
     assert hub.requests == []
 

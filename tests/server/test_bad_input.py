@@ -47,7 +47,7 @@ def test_a_bad_search_is_refused_with_its_reason(client, body, status, words):
 def test_an_unknown_parameter_is_refused_with_the_known_ones(client):
     response = client.get(f"/api/{client.search()}/results?k=2")
     assert response.status_code == 422
-    assert response.json()["detail"].startswith("query.k:")
+    assert response.json()["detail"].startswith("“k”:")
     assert response.json()["detail"].endswith("collection, fold, limit, offset.")
     assert client.get("/api/collections?collection=any").is_success
 
@@ -66,7 +66,7 @@ def test_bad_files_are_refused_with_their_reason(client):
             "/api/searches/upload", files={"images": data}, data={"options": options}
         )
 
-    assert "Cannot use the example" in upload(b"no picture").json()["detail"]
+    assert "Cannot use upload" in upload(b"no picture").json()["detail"]
     assert upload(photo("cat", 0), "{").status_code == 422
     for data in (b"{", json.dumps({"kind": "cbir-search", "version": 1}).encode()):
         assert "not a search file" in client.post("/api/saved", files={"file": data}).text

@@ -157,7 +157,7 @@ def test_a_search_outlives_a_restart_until_it_is_discarded(client, serve, photos
 
 def test_a_spot_check_estimates_as_the_library_does(client, photos):
     search, check = client.search(), photos.search(photos.root / "cat/0.jpg").spot_check(6)
-    assert client.post(f"/api/{search}/spot-check/estimate", json={}).status_code == 404
+    assert client.post(f"/api/{search}/spot-check/estimate", json={}).status_code == 400
     ids = [x["id"] for x in client.ask("POST", f"{search}/spot-check", limit=6)["pictures"]]
     answers = {"relevant": ids[:2], "irrelevant": ids[2:]}
     client.ask("POST", f"{search}/marks", answers)

@@ -40,7 +40,12 @@ def test_corrections_sent_twice_are_one_step_and_cover_copies(tagging, photos, f
         answer = tagging.ask("POST", "tags/corrections", body)
     assert answer["labels"] == {ids["cat.jpg"]: "coffee", ids["copy.jpg"]: "coffee"}
     assert answer["missing"] == ["999-00000000"]
-    assert tagging.ask("POST", "tags/undo") == {"labels": {}, "can_undo": False, "missing": []}
+    assert tagging.ask("POST", "tags/undo") == {
+        "labels": {},
+        "rejected": [],
+        "can_undo": False,
+        "missing": [],
+    }
 
 
 def test_the_server_says_which_copies_share_a_mark(client, photos, folder):

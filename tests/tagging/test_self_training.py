@@ -25,7 +25,7 @@ def trained(noise, known, seed=0):
     )
     places = {row: row for row in range(known)}
     examples = Examples(["a", "b", "c"], vectors[:known], CODES[:known], places, [])
-    return vectors, TagModel(catalog, examples, (), SETTINGS, None)
+    return vectors, TagModel(catalog, examples, (), SETTINGS, None, label_all=True)
 
 
 def test_unlabelled_pictures_improve_on_one_example_of_each_class():

@@ -130,7 +130,7 @@ def test_saved_searches_are_classes_whatever_their_names(photos, examples, tmp_p
     red.mark(relevant=[examples / "red/red-5.png"], irrelevant=[examples / "green/green-1.png"])
     red.save("../red")
     photos.search(Image.open(examples / "blue/blue-0.png").rotate(90)).save("blue")
-    tagger = Tagger(photos, searches=["../red", "blue"])
+    tagger = Tagger(photos, searches=["../red", "blue"], label_all=True)
     assert tagger.example_counts == {"../red": 2, "blue": 1}
     assert np.mean([truth(t) in t.label for t in tagger.tags() if truth(t) != "green"]) > 0.7
     tagger.export(tmp_path / "out", "link")
@@ -139,7 +139,8 @@ def test_saved_searches_are_classes_whatever_their_names(photos, examples, tmp_p
 
 def test_doubtful_pictures_come_first_and_can_stay_unlabelled(photos, examples):
     shutil.rmtree(examples / "green")
-    tagger = Tagger(photos, examples)
+    assert {truth(x) for x in Tagger(photos, examples).tags() if not x.label} == {"green"}
+    tagger = Tagger(photos, examples, label_all=True)
     doubtful = tagger.least_certain(8)
     assert sum(truth(tag) == "green" for tag in doubtful) > 4
     assert [tag.confidence for tag in doubtful] == sorted(answers(tagger)[1])[:8]

@@ -29,7 +29,7 @@ class Model:
     architecture: str  # which graph and which preprocessing its weights go with
     dimensions: int
     has_text: bool
-    images_per_core_second: float
+    cost: float  # the time to index a picture, in the blocks that `speed` times
     repository: str
     revision: str
     recipe: int  # raise it with any change to preprocessing, the graphs or their quantisation
@@ -57,7 +57,7 @@ MODELS = {
         architecture="dinov2",
         dimensions=384,
         has_text=False,
-        images_per_core_second=30,
+        cost=35,
         repository="facebook/dinov2-small",
         revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
         recipe=1,
@@ -75,7 +75,7 @@ MODELS = {
         architecture="siglip2",
         dimensions=768,
         has_text=True,
-        images_per_core_second=12,
+        cost=90,
         repository="google/siglip2-base-patch16-224",
         revision="75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
         recipe=2,

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -103,6 +104,10 @@ def _run(session: "InferenceSession", inputs: np.ndarray) -> np.ndarray:
 
 @cache
 def _session(model: Model, file: str, threads: int) -> "InferenceSession":
+    return session_of(checked_path(model, file), threads)
+
+
+def session_of(graph: Path | bytes, threads: int) -> "InferenceSession":
     # Official builds report to Microsoft unless this is set before they start.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
@@ -112,8 +117,7 @@ def _session(model: Model, file: str, threads: int) -> "InferenceSession":
     options.add_session_config_entry("session.force_spinning_stop", "1")
     # The graphs are written with fused operators, so the optimiser would only delay the start.
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    path = checked_path(model, file)
-    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
 
 @cache

@@ -7,7 +7,7 @@ from typing import Any
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from tqdm import tqdm
 
-from cbir.errors import CbirError
+from cbir.errors import CbirError, add_model
 from cbir.features.models.cache import Progress
 from cbir.features.models.catalogue import Model, PublishedFile
 
@@ -28,8 +28,8 @@ def from_hub(model: Model, file: PublishedFile, may_download: bool, progress: Pr
     if not may_download:
         raise CbirError(
             f"The model {model.name} is not on this computer, or is damaged. "
-            f"Run `cbir index FOLDER --model {model.name}` to download it "
-            f"({_megabytes(model)} MB)."
+            f"It is a download of {_megabytes(model)} MB.",
+            add_model(model.name),
         )
     path = _download(model, file, progress, replace=isinstance(cached, str))
     if not _is_published(path, file):

@@ -1,12 +1,14 @@
 """Collections: what they hold, and their updates."""
 
+import os
+from pathlib import Path
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
 from cbir.index import browse
-from cbir.server import inputs, outputs
+from cbir.server import desktop, inputs, outputs
 from cbir.server.inputs import Limit, Offset, Photos, Space
 from cbir.server.updates import Update
 
@@ -42,9 +44,11 @@ def list_collections(workspace: Space) -> list[outputs.Folder]:
 
 
 @router.post("/collections")
-def open_collection(workspace: Space, body: Opening) -> outputs.FolderStatus:
+def open_collection(workspace: Space, photos: Photos, body: Opening) -> outputs.FolderStatus:
     """Open another folder, and start to index it. Refused on a shared page."""
-    return outputs.status(workspace, workspace.open(body.folder))
+    inside = desktop.meant(body.folder, photos.root)
+    folder = inside if os.path.isdir(inside) else desktop.meant(body.folder, Path())
+    return outputs.status(workspace, workspace.open(folder if body.folder.strip() else ""))
 
 
 @router.get("/status")

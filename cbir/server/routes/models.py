@@ -6,6 +6,7 @@ from typing import Literal
 from fastapi import APIRouter
 
 from cbir.features import models
+from cbir.features.models.speed import seconds_per_picture
 from cbir.server.inputs import Photos, Space
 from cbir.server.updates import BusyError
 from cbir.workers import usable_cores
@@ -28,11 +29,13 @@ class Offer:
 @router.get("")
 def list_models(photos: Photos) -> list[Offer]:
     added, begun, offers = photos.models, photos.index.setting("models", []), []
+    # Adding a model reads every file again, as the first indexing did.
+    reading = photos.index.setting("seconds per file", 0.0)
     for name, model in models.MODELS.items():
         state = "added" if name in added else "begun" if name in begun else "absent"
         left = 0 if state == "added" else photos.count() - photos.index.count(described_by=name)
         download = 0 if models.is_ready(name) else model.download_bytes
-        seconds = left / (model.images_per_core_second * usable_cores())
+        seconds = left and left * (seconds_per_picture(model, usable_cores()) + reading)
         offers.append(Offer(name, model.title, model.has_text, state, download, seconds))  # type: ignore[arg-type]
     return offers
 

@@ -5,12 +5,14 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, Field
 
-from cbir.errors import CbirError, NotFoundError
+from cbir.collection import Collection
+from cbir.errors import CbirError
 from cbir.index.hits import Hit
 from cbir.learn.emd import Flow
 from cbir.learn.spotcheck import Estimate
+from cbir.search.outcome import Outcome
 from cbir.server import exports, files, inputs, outputs
-from cbir.server.inputs import Limit, Offset, Opened, Space
+from cbir.server.inputs import Limit, Offset, Opened, Shown, Space
 
 router = APIRouter(prefix="/searches/{search_id}", tags=["results"])
 
@@ -28,6 +30,8 @@ class ResultPage(BaseModel):
     more: bool
     matches: int = Field(description="How many matches there are, marked ones included.")
     estimated: bool = Field(description="That number is from a sample, as there are thousands.")
+    unmarked_matches: int = Field(description="If 0, the results are only the nearest pictures.")
+    settled: bool = Field(description="More answers are unlikely to change the matches much.")
 
 
 class Matches(outputs.Pictures):
@@ -51,56 +55,60 @@ class ExportingResults(exports.Exporting):
 
 
 @router.get("/results", response_model=ResultPage)
-def get_results(opened: Opened, offset: Offset = 0, limit: Limit = 60, fold: bool = False) -> Any:
+def get_results(
+    opened: Opened, shown: Shown, offset: Offset = 0, limit: Limit = 60, fold: bool = False
+) -> Any:
     """The unmarked pictures, best first. With `fold`, a group of duplicates counts as one."""
     end = offset + limit
     with opened.search.lock:
-        groups = _groups(opened, end + 1, fold)
-        tally = opened.search.tally(sum(map(len, groups)))
-    shown = iter(
+        groups = _groups(opened.photos, shown, end + 1, fold)
+        tally = shown.tally(sum(map(len, groups)))
+    listed = iter(
         outputs.pictures(opened.photos, [x for group in groups[offset:end] for x in group])
     )
     page = [
-        next(shown)
-        | {"match": first.content in tally.contents, "copies": [next(shown) for _ in copies]}
+        next(listed)
+        | {"match": first.content in tally.contents, "copies": [next(listed) for _ in copies]}
         for first, *copies in groups[offset:end]
     ]
     counts = {"matches": tally.total, "estimated": tally.is_estimate}
-    return {"pictures": page, "more": len(groups) > end, **counts}
+    verdict = {"unmarked_matches": tally.unmarked, "settled": tally.is_settled}
+    return {"pictures": page, "more": len(groups) > end, **counts, **verdict}
 
 
-def _groups(opened: Opened, count: int, fold: bool) -> list[list[Hit]]:
+def _groups(photos: Collection, shown: Outcome, count: int, fold: bool) -> list[list[Hit]]:
     if not fold:
-        return [[hit] for hit in opened.search.results(count)]
+        return [[hit] for hit in shown.results(count)]
     # Some more than needed, so that the last groups have their copies too.
     asked = count + count // 4
     while True:
-        hits = opened.search.results(asked)
-        groups = opened.photos.fold(hits)
+        hits = shown.results(asked)
+        groups = photos.fold(hits)
         if len(groups) >= count or len(hits) < asked:
             return groups
         asked *= 2
 
 
 @router.get("/suggest", response_model=outputs.Pictures)
-def get_suggestions(opened: Opened, limit: Questions = 10) -> Any:
+def get_suggestions(opened: Opened, shown: Shown, limit: Questions = 10) -> Any:
     """The unmarked pictures whose answers would teach it most."""
-    return {"pictures": outputs.pictures(opened.photos, opened.search.suggest(limit))}
+    return {"pictures": outputs.pictures(opened.photos, shown.suggest(limit))}
 
 
 @router.get("/matches", response_model=Matches)
 def get_matches(
     opened: Opened,
+    shown: Shown,
     offset: Offset = 0,
     limit: Limit = 60,
     order: Sorting = "score",
     new: Annotated[bool, Query(description="Only those that a saved search never showed.")] = False,
 ) -> Any:
     """Every picture believed relevant, the examples and the marked ones included."""
-    hits: list[Hit] = opened.search.matches(order)
+    hits: list[Hit] = shown.matches(order)
     if new:
-        fresh = set(opened.search.new_matches(peek=True))
-        hits = [hit for hit in hits if hit in fresh]
+        fresh = {hit.path for hit in opened.search.new_matches(peek=True)}
+        hits = [hit for hit in hits if hit.path in fresh]
         opened.search.note_shown(hits[offset : offset + limit])
     page = outputs.pictures(opened.photos, hits[offset : offset + limit])
     return {"pictures": page, "total": len(hits)}
@@ -116,8 +124,8 @@ def draw_spot_check(opened: Opened, limit: Questions = 30) -> Any:
 @router.post("/spot-check/estimate")
 def estimate_spot_check(opened: Opened, body: inputs.Answers) -> Estimate:
     """From answers to the last spot check: precision and number missed, with 90% intervals."""
-    if (check := opened.spot_check) is None:
-        raise NotFoundError("This search has no spot check at hand. Draw one first.")
+    # The same marks draw the same questions, so a restart loses none.
+    check = opened.spot_check or opened.search.spot_check()
     asked = {hit.id: hit for hit in check.questions}
     if not asked.keys() >= {*body.relevant, *body.irrelevant}:
         raise CbirError("These are not the last spot check's questions. Answer those.")
@@ -125,9 +133,9 @@ def estimate_spot_check(opened: Opened, body: inputs.Answers) -> Estimate:
 
 
 @router.get("/explain/{picture_id}")
-def explain_match(opened: Opened, picture_id: str) -> PairedRegions:
+def explain_match(opened: Opened, shown: Shown, picture_id: str) -> PairedRegions:
     """The example or right picture that speaks most for a picture, and their paired regions."""
-    example, found = opened.search.explain(opened.photos.find(picture_id))
+    example, found = shown.explain(opened.photos.find(picture_id))
     return PairedRegions(
         example=outputs.example(opened.photos, example.hit, files.data_address(example.thumbnail)),
         example_regions=found.query_labels.tolist(),
@@ -141,20 +149,20 @@ def explain_match(opened: Opened, picture_id: str) -> PairedRegions:
 @router.get("/download", **exports.DESCRIBED)
 def download(
     workspace: Space,
-    opened: Opened,
+    shown: Shown,
     format: exports.Download = "csv",
     k: Annotated[int | None, Query(ge=0, description="The best k results instead.")] = None,
     order: Sorting = "score",
     xmp: Annotated[bool, Query(description="In a ZIP: sidecars with the search's name.")] = False,
 ) -> Response:
     """The matches as a file."""
-    name = opened.search.name or ("matches" if k is None else "results")
-    return exports.download(workspace, opened.search.exportable(k, order), name, format, xmp)
+    name = shown.name or ("matches" if k is None else "results")
+    return exports.download(workspace, shown.exportable(k, order), name, format, xmp)
 
 
 @router.post("/export")
-def export(workspace: Space, opened: Opened, body: ExportingResults) -> list[outputs.SkippedFile]:
+def export(
+    workspace: Space, opened: Opened, shown: Shown, body: ExportingResults
+) -> list[outputs.SkippedFile]:
     """The answer lists the files that cannot be read."""
-    return exports.write(
-        workspace, opened.photos, opened.search.exportable(body.k, body.order), body
-    )
+    return exports.write(workspace, opened.photos, shown.exportable(body.k, body.order), body)

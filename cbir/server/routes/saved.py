@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field
 from cbir.search.saved import StoredSearch
 from cbir.server import decoding, files, inputs, outputs
 from cbir.server.inputs import Limit, Opened, Photos, Space
+from cbir.text import printable
 
 router = APIRouter(tags=["saved searches"])
 
@@ -26,6 +27,8 @@ class Card(BaseModel):
     name: str | None
     origin: str | None = Field(description="The name of the saved search that a draft is from.")
     text: str | None
+    example: str | None = Field(description="The first example's path, or its source's.")
+    is_part: bool
     examples: int
     relevant: int
     irrelevant: int
@@ -43,7 +46,8 @@ SavedName = Annotated[str, Depends(_name)]
 
 def _shown(stored: StoredSearch, new: int | None) -> Card:
     thumbnail = files.data_address(stored.thumbnail) if stored.thumbnail else None
-    return Card.model_validate(vars(stored) | {"thumbnail": thumbnail, "new": new})
+    shown = {"thumbnail": thumbnail, "example": stored.example and printable(stored.example)}
+    return Card.model_validate(vars(stored) | shown | {"new": new})
 
 
 @router.get("/searches")

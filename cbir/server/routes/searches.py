@@ -48,6 +48,10 @@ class MarkIds(BaseModel):
     missing: list[str] = Field(default=[], description="Sent, but no longer in the collection.")
 
 
+class SnapshotState(outputs.SearchState):
+    snapshot: str
+
+
 @router.post("", status_code=201)
 def create_search(workspace: Space, photos: Photos, body: NewSearch) -> outputs.SearchState:
     """Start from pictures of the collection, from words, or from both."""
@@ -66,22 +70,32 @@ def upload_search(
         body = NewSearch.model_validate_json(options)
     except ValidationError as error:
         raise RequestValidationError(error.errors()) from error
-    return _create(workspace, photos, body, [image.file.read() for image in images])
+    uploads = [((image.filename or "the example")[:200], image.file.read()) for image in images]
+    return _create(workspace, photos, body, uploads)
 
 
 def _create(
-    workspace: Workspace, photos: Collection, body: NewSearch, uploads: list[bytes]
+    workspace: Workspace, photos: Collection, body: NewSearch, uploads: list[tuple[str, bytes]]
 ) -> outputs.SearchState:
     hits, options = [photos.find(each) for each in body.pictures], body.given()
     trial = workspace.decoder.tried(decoding.try_examples, uploads, body.crop is not None)
     with trial if uploads else nullcontext():
-        search = photos.search([*hits, *uploads], crop=body.crop, **options)
+        search = photos.search([*hits, *(data for _, data in uploads)], crop=body.crop, **options)
     return outputs.search_state(workspace, workspace.keep(photos, search))
 
 
 @router.get("/{search_id}")
 def get_search(workspace: Space, opened: Opened) -> outputs.SearchState:
     return outputs.search_state(workspace, opened)
+
+
+@router.post("/{search_id}/snapshots")
+def take_snapshot(workspace: Space, opened: Opened) -> SnapshotState:
+    """Hold the ranking as it is now, for the routes that take a `snapshot`."""
+    with opened.search.lock:
+        return SnapshotState(
+            **dict(outputs.search_state(workspace, opened)), snapshot=opened.hold()
+        )
 
 
 @router.patch("/{search_id}")

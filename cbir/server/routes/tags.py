@@ -23,11 +23,13 @@ class Threshold(inputs.Body):
 class Correcting(inputs.Body):
     """For each picture's id its label, or null to take a correction back."""
 
-    labels: dict[str, str | None] = Field(max_length=MAX_MARKS)
+    labels: dict[str, str | None] = Field(default={}, max_length=MAX_MARKS)
+    rejected: inputs.PictureIds = Field(default=[], description="Pictures of none of the labels.")
 
 
 class Corrections(BaseModel):
     labels: dict[str, str]
+    rejected: list[str]
     can_undo: bool
     missing: list[str] = Field(default=[], description="Sent, but no longer in the collection.")
 
@@ -135,16 +137,21 @@ def list_tagged(
 
 @router.get("/corrections")
 def get_corrections(tagger: Current) -> Corrections:
-    labels = {hit.id: printable(label) for hit, label in tagger.corrected}
-    return Corrections(labels=labels, can_undo=tagger.can_undo)
+    corrected = tagger.corrected
+    labels = {hit.id: printable(label) for hit, label in corrected if label is not None}
+    rejected = [hit.id for hit, label in corrected if label is None]
+    return Corrections(labels=labels, rejected=rejected, can_undo=tagger.can_undo)
 
 
 @router.post("/corrections")
 def correct(photos: Photos, tagger: Current, body: Correcting) -> Corrections:
     """One step. Sending it again changes nothing."""
     classes = {label: _class(tagger, label) for label in set(body.labels.values())}
-    hits, missing = inputs.find_all(photos, body.labels)
-    tagger.correct({hit: classes[body.labels[hit_id]] for hit_id, hit in hits.items()})
+    hits, missing = inputs.find_all(photos, [*body.labels, *body.rejected])
+    labels: Any = {
+        hits[each]: classes[label] for each, label in body.labels.items() if each in hits
+    }
+    tagger.correct(labels, [hits[each] for each in body.rejected if each in hits])
     return get_corrections(tagger).model_copy(update={"missing": missing})
 
 
