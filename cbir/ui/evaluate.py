@@ -14,10 +14,13 @@ from cbir.evaluation.comparison import compare
 from cbir.evaluation.methods import NAMED, ON_A_MODEL, USUAL, parse_methods
 from cbir.evaluation.parallel import runner_of
 from cbir.evaluation.setting import LabelFile, Setting
-from cbir.evaluation.user import STARTS, Protocol
+from cbir.evaluation.user import HABITS, STARTS, Protocol
+from cbir.index.report import Progress
 from cbir.server import workspace
 from cbir.ui import kit
+from cbir.ui.runs import Runs
 
+_POLL_SECONDS = 0.5
 _DOWNLOADS = {"html": "Report (HTML)", "csv": "Raw results (CSV)", "json": "Raw results (JSON)"}
 # `st.html` would strip the plots. The report has escaped every name already.
 _report = st.components.v2.component(
@@ -39,25 +42,21 @@ class Experiment:
 
 
 def show() -> None:
-    st.title("Evaluate", anchor=False)
+    kit.screen("evaluate")
     # It takes every core, and its files say where the pictures are.
     workspace.current().require_local("run an evaluation")
-    st.caption(
-        "A simulated user searches for each query's class and answers the questions. "
-        "Classes are the sub-folders, unless you give a file of labels."
-    )
     photos = kit.collection()
-    key = f"evaluation-{photos.id}"
+    runs = _runs_of(photos.id)
     if asked := _ask(photos):
-        st.session_state.pop(key, None)
-        running = st.empty()
         try:
-            with running.container(horizontal=True, vertical_alignment="center"):
-                st.session_state[key] = _run(photos, asked)
+            runs.start(partial(_run, photos, asked))
         except CbirError as error:
             kit.show_error(error)
-        running.empty()
-    if results := st.session_state.get(key):
+    if runs.progress:
+        _follow(runs)
+    elif runs.error:
+        kit.show_error(runs.error)
+    if results := runs.results:
         with st.container(horizontal=True):
             for kind, label in _DOWNLOADS.items():
                 make, icon = partial(report.FILES[kind], results), ":material/download:"
@@ -65,10 +64,25 @@ def show() -> None:
         _report(key="report", data={"html": report.fragment(results.document())})
 
 
+@st.cache_resource(show_spinner=False)
+def _runs_of(collection_id: str) -> Runs:
+    return Runs()
+
+
+@st.fragment(run_every=_POLL_SECONDS)
+def _follow(runs: Runs) -> None:
+    if not (progress := runs.progress):
+        st.rerun()
+    stage, done, total = progress
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.progress(done / max(total, 1), f"{stage}: {done:,} of {total:,}" if total else stage)
+        st.button("Stop", on_click=runs.stop)
+
+
 def _ask(photos: Collection) -> Experiment | None:
     is_article = st.toggle("Repeat the source article's experiment")
     with st.form("evaluate"):
-        methods, noise, skip, start = ["classic"], 0, 0, Protocol.start
+        methods, noise, skip, start, habit = ["classic"], 0, 0, Protocol.start, Protocol.habit
         if not is_article:
             offered = [x for x in NAMED if x not in ON_A_MODEL or len(photos.models) == 1]
             methods = st.multiselect(
@@ -86,27 +100,21 @@ def _ask(photos: Collection) -> Experiment | None:
                 noise = number("Wrong answers, %", min_value=0, max_value=100, value=0, step=5)
                 skip = number("Skipped, %", min_value=0, max_value=100, value=0, step=5)
                 start = st.selectbox("Start from", STARTS, width=170)
+                habit = st.selectbox("The user gives", HABITS, width=170)
             file = st.file_uploader("Labels: a CSV of path and label (optional)", width=360)
         if not st.form_submit_button("Run", type="primary"):
             return None
     protocol = Protocol(
-        int(queries), noise=noise / 100, skip=skip / 100, seed=int(seed), start=start
+        int(queries), noise=noise / 100, skip=skip / 100, seed=int(seed), start=start, habit=habit
     )
     labels = LabelFile(Path(file.name), file.getvalue()) if file else None
     return Experiment(is_article, methods, protocol, labels)
 
 
-def _run(photos: Collection, asked: Experiment) -> report.Results:
+def _run(photos: Collection, asked: Experiment, progress: Progress) -> report.Results:
     if not photos.is_indexed:
         raise CbirError("This folder is not fully indexed yet. Run it again once it is.")
     methods, setting = parse_methods(asked.methods), Setting.of(photos, asked.labels)
-    bar = st.progress(0.0, "Starting")
-    # A click reruns the script, which ends this run at its next report of progress.
-    st.button("Stop")
-
-    def progress(stage: str, done: int, total: int) -> None:
-        bar.progress(done / total, f"{stage}: {done:,} of {total:,}")
-
     experiment = repeat_article if asked.is_article else compare
     with runner_of(None, progress) as runner:
         return experiment(photos, setting, methods, asked.protocol, runner)

@@ -26,3 +26,25 @@ def test_an_evaluation_with_uploaded_labels_shows_its_report_and_downloads(tab_o
     expect(shown).to_contain_text(
         f"{saved['methods']['default']['by_round']['map'][0]['mean']:.3f}"
     )
+    expect(page.get_by_text("from labels.csv")).to_be_visible()
+
+
+def test_a_run_and_the_last_report_outlive_leaving_stopping_and_reloading(tab_on, small):
+    tab = tab_on(small).open("evaluate")
+    page = tab.page
+
+    def run(seed):
+        page.get_by_label("Seed", exact=True).fill(seed)
+        tab.press("Run")
+        expect(tab.button("Stop")).to_be_visible()
+
+    run("1")
+    tab.visit("Library")
+    expect(page.get_by_role("heading", name="Models")).to_be_visible()
+    tab.visit("Evaluate")
+    expect(page.get_by_text("(seed 1)")).to_be_visible()
+    run("2")
+    tab.press("Stop")
+    expect(tab.button("Stop")).to_have_count(0)
+    page.reload()
+    expect(page.get_by_text("(seed 1)")).to_be_visible()

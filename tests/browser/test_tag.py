@@ -1,4 +1,5 @@
 import io
+import shutil
 import zipfile
 
 import pytest
@@ -102,3 +103,44 @@ def test_saved_searches_are_labels_and_the_last_two_cannot_become_one(tab_on, sm
     expect(tab.page.get_by_role("alert")).to_contain_text("only one label")
     expect(tab.page.locator(".tile[data-given]")).to_have_count(0)
     assert corrections(tab) == {}
+
+
+def test_a_list_shows_each_picture_once_while_it_is_corrected(tab_on, sample, examples, tmp_path):
+    shutil.copytree(sample.root, tmp_path / "all")
+    tab = tab_on(tmp_path / "all").open("tag")
+    tab.page.get_by_label("Every picture is one of these").check()
+    learn(tab, examples)
+    expect(tab.tiles("To check")).to_have_count(12)
+    name = max(ask(tab, "summary")["labels"], key=lambda label: label["pictures"])["name"]
+    tab.page.get_by_role("navigation", name="Labels").get_by_text(name, exact=True).click()
+    expect(tab.tiles(name)).to_have_count(60)
+    tab.tiles(name).nth(30).focus()
+    for key in "nxnx":
+        tab.page.keyboard.press(key)
+    eventually(lambda: len(ask(tab, "corrections")["rejected"]), 2)
+    while (more := tab.button("Show more")).is_visible():
+        more.click()
+        expect(tab.page.locator(".more")).to_have_attribute("aria-busy", "false")
+    listed = ask(tab, "pictures", part="label", label=name, limit=2000)["pictures"]
+    assert len(shown := tab.shown_ids(name)) == len(set(shown))
+    assert {each["id"] for each in listed} <= set(shown)
+
+
+def test_none_of_these_long_labels_and_another_tabs_minimum(tab_on, new_tab, small, examples):
+    long = "coffee cups on the kitchen table"
+    (examples / "coffee").rename(examples / long)
+    tab = tab_on(small).open("tag")
+    learn(tab, examples)
+    tile = tab.tiles("To check").first
+    tab.button("None of these", tile).click()
+    eventually(lambda: list(corrections(tab).values()), [None])
+    is_whole = "x => x.scrollHeight <= x.clientHeight + 1 && x.scrollWidth <= x.clientWidth + 1"
+    assert tab.page.locator(".answers span", has_text=long).first.evaluate(is_whole)
+
+    other = new_tab(tab.collection).open("tag")
+    other.page.get_by_label("Minimum confidence").press("End")
+    tab.page.bring_to_front()
+    expect(tab.page.get_by_label("Minimum confidence")).to_have_value("100")
+    other.press("Undo")
+    expect(other.page.get_by_label("Minimum confidence")).to_have_value("0")
+    assert len(corrections(tab)) == 1

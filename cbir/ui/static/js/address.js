@@ -1,6 +1,10 @@
 // The address bar names the open search, so reloading, Back and bookmarks all work.
 
 import { collection, post, upload } from "./api.js";
+import { leave } from "./leaving.js";
+
+// How long a document may stay on the screen after it was told to go.
+const UNLOAD_MILLISECONDS = 1000;
 
 const changes = new EventTarget();
 let searchScreens = 0;
@@ -23,21 +27,26 @@ export function go(query = {}, { replace = false } = {}) {
   const named = query.search ? collection : parameter("collection");
   const given = Object.entries({ collection: named, ...query }).filter(([, value]) => value);
   const address = given.length ? `/?${new URLSearchParams(given)}` : "/";
-  if (!searchScreens) return location.assign(address);
+  if (!searchScreens) {
+    leave(() => new Promise((resolve) => setTimeout(resolve, UNLOAD_MILLISECONDS)));
+    return location.assign(address);
+  }
   history[replace ? "replaceState" : "pushState"](null, "", address);
   changes.dispatchEvent(new Event("change"));
 }
 
-export async function startSearch(body, options) {
-  go({ search: (await post("/api/searches", body)).id }, options);
-}
+/** Show the search that `start()` gives. */
+export const openSearch = (start, options) => leave(async () => go({ search: (await start()).id }, options));
+
+export const startSearch = (body, options) => openSearch(() => post("/api/searches", body), options);
 
 export const searchFrom = (picture) => startSearch({ pictures: [picture.id] });
 
-export async function searchFromFiles(files, options = {}) {
-  const { id } = await upload("/api/searches/upload", "images", files, {
-    options: JSON.stringify(options),
+export const searchFromFiles = (files, options = {}) =>
+  openSearch(async () => {
+    const started = await upload("/api/searches/upload", "images", files, {
+      options: JSON.stringify(options),
+    });
+    if (files.length === 1 && !options.crop) uploaded.set(started.id, files[0]);
+    return started;
   });
-  if (files.length === 1 && !options.crop) uploaded.set(id, files[0]);
-  go({ search: id });
-}

@@ -1,10 +1,10 @@
 // Calls to the server, for the current collection.
 
-/** Its message is meant for the user. `status` is 0 if the server was not reached. */
+/** Its message is meant for the user. `status` is 0 if the server was not reached. `fix` is the server's. */
 export class Refusal extends Error {
-  constructor(message, status) {
+  constructor(message, status, fix) {
     super(message);
-    this.status = status;
+    Object.assign(this, { status, fix });
   }
 }
 
@@ -40,11 +40,12 @@ export async function send(method, address, body, options) {
   throw new Refusal(
     answer?.detail ?? "That failed. The terminal that runs cbir says why.",
     response.status,
+    answer?.fix,
   );
 }
 
 export const get = (path, query) => send("GET", url(path, query));
-export const post = (path, body) => send("POST", url(path), body);
+export const post = (path, body, query) => send("POST", url(path, query), body);
 export const patch = (path, body) => send("PATCH", url(path), body);
 export const remove = (path) => send("DELETE", url(path));
 

@@ -3,7 +3,9 @@
 import { searchFromFiles, startSearch, uploaded } from "./address.js";
 import { get } from "./api.js";
 import { CROP_KEYS, croppable } from "./crop.js";
+import { confirm } from "./dialogs.js";
 import { busy, button, h } from "./dom.js";
+import { showExport, showSave } from "./export.js";
 import { grid } from "./grid.js";
 import { lookOnlyNotice } from "./models.js";
 
@@ -16,10 +18,16 @@ function examples(search) {
     return searchFromFiles([uploaded.get(id) ?? (await (await fetch(thumbnail)).blob())], kept);
   }
 
+  /** A click or a slip of the mouse must not take the user away from their marks. */
+  function takePart(example, crop) {
+    if (!Object.values(search.marks.held).some(Boolean))
+      return busy(search.element, () => searchPart(example, crop));
+    const about = "That starts a new search, without your marks. This one stays under “Recent searches”.";
+    confirm("Search for this part?", about, "Start a new search", () => searchPart(example, crop), "primary");
+  }
+
   const shown = given.map((each) =>
-    croppable(each.thumbnail, each.picture?.name ?? "Your example", (crop) =>
-      busy(search.element, () => searchPart(each, crop)),
-    ),
+    croppable(each.thumbnail, each.picture?.name ?? "Your example", async (crop) => takePart(each, crop)),
   );
   const hint = h("p.faint.small.hint", "Drag a box on it to search for a part.");
   shown.forEach((element, number) => {
@@ -44,11 +52,18 @@ function examples(search) {
   );
 }
 
-export function askingPanel(search) {
+const settledNotice = (search) =>
+  h(
+    ".row.settled",
+    { role: "status" },
+    h("p.grow", h("strong", "You can stop here. "), "More answers are unlikely to change the matches much."),
+    button("Save the search", () => showSave(search), { kind: "small" }),
+    button("Export the matches", () => showExport(search), { kind: "small" }),
+  );
+
+export function askingPanel(search, { settled }) {
   const { questions, state, tiles } = search;
-  // The second half of a double click would land on the next questions, unseen.
-  const answer = (event) => event.detail < 2 && search.restAreWrong();
-  const rest = button("The rest of these are wrong", answer, {
+  const rest = button("The rest of these are wrong", () => search.restAreWrong(), {
     title: "Mark them, and refine (W)",
   });
   const asked = questions.length
@@ -56,7 +71,7 @@ export function askingPanel(search) {
         h(
           ".heading",
           h("h2", "Are these what you mean?"),
-          h("span.faint.hint", `Click the right ones.${questions[0].box ? " Judge the picture: the outline is only a guess." : ""}`),
+          h("span.faint.hint", `Click the right ones.${questions[0].box ? " Outlines are only a guess." : ""}`),
           h(".row", rest),
         ),
         grid(questions, { ...tiles, kind: "even", label: "Questions" }),
@@ -70,7 +85,7 @@ export function askingPanel(search) {
     ),
     grid(state.doubts, { ...tiles, kind: "small", label: "Check these" }),
   ];
-  const element = h(".asking.card", examples(search), h("section.stack", asked, doubts));
+  const element = h(".asking.card", examples(search), h("section.stack", settled && settledNotice(search), asked, doubts));
   element.paint = () => (rest.disabled = !search.unanswered().length);
   return element;
 }

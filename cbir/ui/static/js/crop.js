@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 
-const LEAST_PIXELS = 12;
+const LEAST_PIXELS = 16;
 const CLICK_PIXELS = 5;
 const MIDDLE = [0.25, 0.25, 0.75, 0.75];
 const STEP = 0.05;

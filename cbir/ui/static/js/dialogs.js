@@ -1,6 +1,7 @@
 // Dialogs and passing messages.
 
-import { busy, button, h } from "./dom.js";
+import { busy, button, fill, h } from "./dom.js";
+import { fixButton } from "./status.js";
 
 let host;
 
@@ -14,7 +15,8 @@ export function closeDialogs() {
   for (const each of host.querySelectorAll("dialog[open]")) each.close();
 }
 
-export function dialog(title, body, { kind, onclose } = {}) {
+/** A click beside it closes it, unless it `staysOpen`. */
+export function dialog(title, body, { kind, onclose, staysOpen } = {}) {
   const element = h(
     kind ? `dialog.${kind}` : "dialog",
     { "aria-label": title, tabindex: -1 },
@@ -25,7 +27,7 @@ export function dialog(title, body, { kind, onclose } = {}) {
     ),
     h(".body.stack", body),
   );
-  element.onpointerdown = (event) => void (event.target === element && element.close());
+  if (!staysOpen) element.onpointerdown = (event) => void (event.target === element && element.close());
   element.onclose = () => {
     element.remove();
     return onclose?.();
@@ -48,7 +50,7 @@ export function form(body, submit, ...buttons) {
       await busy(element, () => submit(new FormData(element, event.submitter)));
       element.closest("dialog")?.close();
     } catch (error) {
-      problem.textContent = error.message;
+      fill(problem, error.message, " ", fixButton(error, () => element.closest("dialog")?.close()));
     }
   };
   return element;
@@ -57,19 +59,20 @@ export function form(body, submit, ...buttons) {
 export const submitButton = (label, options) =>
   button(label, null, { kind: "primary", type: "submit", ...options });
 
-export function confirm(title, text, label, action) {
+export function confirm(title, text, label, action, kind = "danger") {
   const cancel = button("Cancel", () => asking.close());
   const asking = dialog(
     title,
-    form(h("p", text), action, cancel, submitButton(label, { kind: "danger" })),
+    form(h("p", text), action, cancel, submitButton(label, { kind })),
   );
 }
 
-export function toast(text, role = "status") {
+export function toast(text, role = "status", action = null) {
   host.querySelector(".toast")?.remove();
   // A popover is drawn above any open dialog.
-  const element = h(".toast", { role, popover: "manual", onclick: () => element.remove() }, text);
-  host.append(element);
+  const element = h(".toast", { role, popover: "manual", onclick: () => element.remove() }, text, action);
+  // Outside an open dialog, it could not be clicked.
+  ([...host.querySelectorAll("dialog[open]")].filter(() => action).pop() ?? host).append(element);
   element.showPopover();
   setTimeout(() => element.remove(), role === "alert" ? 12000 : 4000);
 }

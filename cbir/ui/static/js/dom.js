@@ -9,6 +9,7 @@ const ICONS = {
   previous: "M15 5l-7 7 7 7",
   next: "M9 5l7 7-7 7",
   undo: "M8 5L4 9l4 4M4 9h10a5 5 0 0 1 0 10h-4",
+  redo: "M16 5l4 4-4 4M20 9H10a5 5 0 0 0 0 10h4",
   refresh: "M19 5v5h-5M18.6 10A7 7 0 1 0 18 15.6",
   shuffle: "M4 7h3l9 10h4M4 17h3l9-10h4M18 4.5L20.5 7 18 9.5M18 14.5l2.5 2.5-2.5 2.5",
   upload: "M12 15V4M8 8l4-4 4 4M5 15v4h14v-4",

@@ -5,7 +5,7 @@ import { get } from "./api.js";
 import { fill, h } from "./dom.js";
 import { grid } from "./grid.js";
 import { paged } from "./paging.js";
-import { onStatus } from "./status.js";
+import { onStatus, status } from "./status.js";
 import { view } from "./viewer.js";
 import { count } from "./words.js";
 
@@ -33,14 +33,16 @@ async function draw(element) {
     summary.textContent = count(page.total, "group");
     return [page.groups.length, page.total];
   });
+  const isUnfinished = !status.is_indexed || (status.update.phase === "stopped" && !status.update.model);
   const about =
     "The same picture copied, resized, recompressed, mirrored or turned. The largest comes first. cbir deletes nothing.";
   fill(
     element,
     h(".heading", h("h1", "Duplicates"), summary),
+    isUnfinished && h("p.card.warning", `Indexing is unfinished, so only ${count(status.pictures, "picture")} could be compared.`),
     groups.firstChild
       ? [h("p.faint", about), groups, more]
-      : h("p.empty", "No picture is in this collection twice."),
+      : !isUnfinished && h("p.empty", "No picture is in this collection twice."),
   );
 }
 

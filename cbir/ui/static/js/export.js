@@ -32,7 +32,7 @@ export function showSave(search) {
   });
   async function submit() {
     await search.marks.flush();
-    search.state = await post(`${search.route}/save`, { name: input.value });
+    search.state.name = (await post(`${search.route}/save`, { name: input.value })).name;
     search.paint();
     toast(`Saved as “${search.state.name}”`);
   }
@@ -45,9 +45,9 @@ export function showSave(search) {
 
 /**
  * Ask for a format, and export from `route`. `choices` are further fields, and `chosen(data)` gives
- * their part of the request.
+ * their part of the request. `asShown(request)` calls that with the snapshot on the screen, if any.
  */
-function exportDialog(route, { choices, chosen, suggested, keyword, hasBoxes }) {
+function exportDialog(route, { choices, chosen, suggested, keyword, hasBoxes, asShown = (request) => request() }) {
   const offered = status.is_shared ? DOWNLOADS : [...DOWNLOADS, ...FOLDERS];
   const format = select("format", offered.filter(([value]) => hasBoxes || !BOXED.includes(value)));
   const rough = h("p.faint.small", "Except for those that you drew, the boxes are made by a model, and are rough.");
@@ -69,9 +69,12 @@ function exportDialog(route, { choices, chosen, suggested, keyword, hasBoxes }) 
 
   async function submit(data) {
     const request = { ...chosen(data), format: format.value, xmp: !xmp.hidden && data.has("xmp") };
-    // A download cannot show a refusal, so it is checked first.
-    const missing = await post(`${route}/export`, { ...request, folder: data.get("folder") });
-    if (folder.hidden) download(`${route}/download`, request);
+    const missing = await asShown(async (snapshot) => {
+      // A download cannot show a refusal, so it is checked first.
+      const checked = await post(`${route}/export`, { ...request, folder: data.get("folder") }, { snapshot });
+      if (folder.hidden) download(`${route}/download`, { ...request, snapshot });
+      return checked;
+    });
     const title = `Exported, except for ${count(missing.length, "file")}`;
     if (missing.length) dialog(title, h("ul.list", missing.map(reasonRow)));
     else if (!folder.hidden) toast(`Exported to ${data.get("folder")}`);
@@ -82,8 +85,7 @@ function exportDialog(route, { choices, chosen, suggested, keyword, hasBoxes }) 
 
 export async function showExport(search) {
   const { name } = search.state;
-  await search.marks.flush();
-  const { matches, pictures } = await search.results.load(0, 1);
+  const { matches, pictures } = await search.ask("results", { limit: 1 });
   const all = count(matches, "match", "matches");
   const what = select(
     "what",
@@ -98,14 +100,15 @@ export async function showExport(search) {
     "How many",
     h("input", { type: "number", name: "k", value: 100, min: 1, required: true }),
   );
-  what.onchange = () => (howMany.hidden = what.value !== "top");
+  what.onchange = () => (howMany.hidden = howMany.control.disabled = what.value !== "top");
   what.onchange();
   exportDialog(search.route, {
     choices: [field("What", what), howMany],
     chosen: (data) => (howMany.hidden ? { order: what.value } : { k: Number(data.get("k")) }),
     suggested: `~/${name?.replace(/[\\/:*?"<>|]/g, "_") ?? "cbir export"}`,
     keyword: name && "the search's name",
-    hasBoxes: pictures.some((each) => each.box),
+    hasBoxes: pictures.some((each) => each.box) || Object.keys(search.marks.standing.boxes).length > 0,
+    asShown: (request) => search.asShown(request),
   });
 }
 

@@ -15,7 +15,7 @@ export const markFor = (event) => MARK_KEYS[event.key.toLowerCase()];
  * A picture has {id, name, thumbnail, width, height}, and may have a `tag` and a `box` to show.
  *
  * With `marks`, a click marks a picture as right; without, it calls `pick(picture)`.
- * `enlarge(pictures, place)` and `similar(picture)` each add a button to the tiles.
+ * `enlarge(sequence, place)` and `similar(picture)` each add a button to the tiles.
  */
 export function grid(pictures, options) {
   const element = h(options.kind ? `.grid.${options.kind}` : ".grid", {
@@ -54,7 +54,7 @@ function tile(picture, loading, { marks, enlarge, similar }) {
     );
   const ratio = Math.min(2.6, Math.max(0.6, picture.width / picture.height || 1.5));
   const element = h(
-    ratio < 1.25 || ratio > 1.8 ? ".tile.unusual" : ".tile",
+    ".tile",
     {
       role: "group",
       tabindex: -1,
@@ -94,9 +94,21 @@ function paint(element) {
   return element;
 }
 
+/** The large view goes through all the grids of an element with `data-sequence`, and its next pages. */
 function view(element, picture, { enlarge }) {
-  const pictures = picturesIn(element.closest("[data-sequence]") ?? element);
-  return enlarge?.(pictures, pictures.indexOf(picture));
+  const owner = element.closest("[data-sequence]") ?? element;
+  const root = element.getRootNode();
+  const sequence = {
+    pictures: picturesIn(owner),
+    async extend() {
+      await owner.showMore?.();
+      const known = new Set(this.pictures.map(({ id }) => id));
+      this.pictures.push(...picturesIn(owner).filter(({ id }) => !known.has(id)));
+    },
+    // The grid may have been drawn anew meanwhile.
+    focus: ({ id }) => (owner.isConnected ? owner : root).querySelector(`.tile[data-id="${id}"]`)?.focus(),
+  };
+  return enlarge?.(sequence, sequence.pictures.indexOf(picture));
 }
 
 function click({ target }, element, options) {

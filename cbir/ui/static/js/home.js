@@ -5,6 +5,7 @@ import { Refusal } from "./api.js";
 import { closeDialogs, toast } from "./dialogs.js";
 import { busy } from "./dom.js";
 import { takeDropsAndPastes } from "./incoming.js";
+import { leave } from "./leaving.js";
 import { showSearch } from "./search.js";
 import { showStart } from "./start.js";
 
@@ -22,9 +23,8 @@ export function show(element, choices, signal) {
     closeDialogs();
     const until = AbortSignal.any([signal, leaving.signal]);
     if (picture) return startSearch({ pictures: [picture] }, { replace: true }).catch(backToStart);
-    await busy(element, () =>
-      search ? showSearch(element, search, choices, until) : showStart(element, until),
-    );
+    const load = () => (search ? showSearch(element, search, choices, until) : showStart(element, until));
+    await leave(() => busy(element, load));
   }
 
   function backToStart(error) {

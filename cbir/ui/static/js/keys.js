@@ -2,6 +2,7 @@
 
 import { dialog, isDialogOpen } from "./dialogs.js";
 import { h } from "./dom.js";
+import { historyKey } from "./history.js";
 
 const LISTED = [
   [["←", "→", "↑", "↓"], "Move between pictures"],
@@ -14,6 +15,7 @@ const LISTED = [
   [["W"], "The rest of the questions are wrong; refine"],
   [["R"], "Refine"],
   [["Z"], "Undo"],
+  [["Shift", "Z"], "Redo"],
   [["?"], "This list"],
 ];
 
@@ -38,7 +40,8 @@ export function listenForShortcuts(search) {
     p: () => search.element.querySelector(".croppable")?.focus(),
     r: () => search.refine(),
     w: () => search.restAreWrong(),
-    z: () => search.undo(),
+    undo: search.undo,
+    redo: search.redo,
     "?": showShortcuts,
   };
 
@@ -51,8 +54,8 @@ export function listenForShortcuts(search) {
       event.altKey
     )
       return;
-    const key = event.key.toLowerCase();
-    if ((event.ctrlKey || event.metaKey) && key !== "z") return;
+    const key = historyKey(event) ?? event.key.toLowerCase();
+    if ((event.ctrlKey || event.metaKey) && !historyKey(event)) return;
     const entersGrid =
       ["arrowright", "arrowleft", "y", "n"].includes(key) && !target.closest(".tile, .croppable");
     const action = entersGrid ? () => search.element.querySelector(".tile")?.focus() : actions[key];

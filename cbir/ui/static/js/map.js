@@ -121,7 +121,7 @@ export async function show(element, _, signal) {
   const keys = h("span.row.hint.key-hints", KEYS.map(([key, meaning]) => h("span", h("kbd", key), ` ${meaning}`)));
   fill(element, h(".map.stack", h(".heading", h("h1", "Map"), amount, controls), legend, stage, h("p.row.faint.small.about", h("span", HELP), keys)));
   legend.hidden = true;
-  steer(map, { point, search, enlarge: (picture) => view([picture], 0) });
+  steer(map, { point, search, enlarge: (picture) => view({ pictures: [picture] }, 0) });
   onStatus("contents", draw, signal);
   await draw();
 }

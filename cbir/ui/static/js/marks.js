@@ -59,6 +59,17 @@ export class Marks {
   }
 }
 
+function stepBetween(from, to) {
+  const stateIn = (held, id) => JSON.stringify([held[id] ?? null, held[BOX + id] ?? null]);
+  const step = {};
+  for (const id of Object.keys({ ...from, ...to })) {
+    if (id.startsWith(BOX) || stateIn(from, id) === stateIn(to, id)) continue;
+    step[id] = to[id] ?? null;
+    if (step[id] && to[BOX + id]) step[BOX + id] = to[BOX + id];
+  }
+  return step;
+}
+
 export const SEARCH_MARKS = {
   name: "marks",
   encode(step) {
@@ -76,10 +87,16 @@ export const SEARCH_MARKS = {
     ]),
 };
 
+// The correction "none of these". No label can hold this character.
+export const NONE = "\0";
+
 export const TAG_CORRECTIONS = {
   name: "corrections",
-  encode: (labels) => ({ labels }),
-  decode: ({ labels }) => ({ ...labels }),
+  encode: (step) => ({
+    labels: Object.fromEntries(Object.entries(step).filter(([, label]) => label !== NONE)),
+    rejected: Object.keys(step).filter((id) => step[id] === NONE),
+  }),
+  decode: ({ labels, rejected }) => ({ ...labels, ...Object.fromEntries(rejected.map((id) => [id, NONE])) }),
 };
 
 /**
@@ -105,6 +122,7 @@ export class StoredMarks extends Marks {
     this.version += 1;
     this.depth += 1;
     this.canUndo = true;
+    this.onstep?.();
     this.wait([...this.unsent, step]);
     this.flush();
   }
@@ -157,6 +175,7 @@ export class StoredMarks extends Marks {
     }
   }
 
+  /** Gives the step that would do it again. */
   async undo() {
     // A step that waits behind the one being sent need never leave the tab.
     const isWaiting = this.unsent.length > 1;
@@ -164,7 +183,9 @@ export class StoredMarks extends Marks {
     const standing = isWaiting ? this.standing : await this.undoStored();
     this.version += 1;
     this.depth -= 1;
+    const before = this.held;
     this.adopt(standing);
+    return stepBetween(this.held, before);
   }
 
   async undoStored() {

@@ -3,15 +3,17 @@
 import { Refusal, useCollection } from "./api.js";
 import { showDialogsIn, toast } from "./dialogs.js";
 import { fill, h } from "./dom.js";
+import { repairFrame } from "./frame.js";
+import { guardInput } from "./leaving.js";
 import { notices } from "./notices.js";
-import { follow } from "./status.js";
+import { fixButton, follow } from "./status.js";
 
 const mounted = new WeakMap();
 
 window.addEventListener("unhandledrejection", (event) => {
   if (!(event.reason instanceof Refusal)) return;
   event.preventDefault();
-  toast(event.reason.message, "alert");
+  toast(event.reason.message, "alert", fixButton(event.reason));
 });
 
 /** Streamlit calls this again when the data or the theme changes, and the result when the view closes. */
@@ -35,6 +37,8 @@ export function mount({ parentElement, data: shown }) {
 async function start(root, { script, data, collection }, signal) {
   useCollection(collection);
   showDialogsIn(root);
+  guardInput(root, signal);
+  repairFrame(signal);
   const [{ show }] = await Promise.all([import(`./${script}.js`), follow(signal)]);
   const element = h(".screen.stack");
   fill(root, notices(signal), element);

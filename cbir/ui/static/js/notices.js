@@ -2,7 +2,7 @@
 
 import { confirm, toast } from "./dialogs.js";
 import { button, fill, h } from "./dom.js";
-import { isRunning, onStatus, startUpdate, status, stopUpdate } from "./status.js";
+import { isRunning, onStatus, outage, startUpdate, status, stopUpdate } from "./status.js";
 import { bytes, count, duration, facts, number } from "./words.js";
 
 // A rescan that ends sooner is not worth a notice.
@@ -19,11 +19,14 @@ export function notices(signal) {
     bar,
     button("Stop", stopUpdate),
   );
+  const away = h("p.card.outage", { role: "alert", hidden: true });
   let shown, began;
 
   function draw() {
     const { update } = status;
-    if (isRunning()) {
+    const said = outage ? `${outage} Your marks are safe.` : "";
+    if (said !== away.textContent) Object.assign(away, { textContent: said, hidden: !outage });
+    if (isRunning() && !outage) {
       began ??= performance.now();
       progress.hidden =
         !update.model && status.is_indexed && performance.now() - began < QUIET_MILLISECONDS;
@@ -41,7 +44,7 @@ export function notices(signal) {
 
   onStatus("progress", draw, signal);
   draw();
-  return [warning, progress];
+  return [warning, progress, away];
 }
 
 function describe({ phase, stage, done, total, seconds_left: left }) {

@@ -2,6 +2,7 @@
 
 import { dialog, form, submitButton } from "./dialogs.js";
 import { button, checkbox, field, h, select } from "./dom.js";
+import { plainChoices, plainName } from "./names.js";
 import { models } from "./status.js";
 import { facts, percent } from "./words.js";
 
@@ -43,14 +44,16 @@ export function showOptions(search) {
   const used = Object.keys(choices.methods).find((name) => isUsed(choices.methods[name]));
   const method = select(
     "method",
-    [...Object.keys(choices.methods), ...(used ? [] : [["", "your own"]])],
+    [...plainChoices("method", Object.keys(choices.methods)), ...(used ? [] : [["", "Your own"]])],
     used,
   );
-  const parts = Object.keys(PARTS).map((part) => select(part, [...new Set([...choices[part], options[part]])], options[part]));
+  const parts = Object.keys(PARTS).map((part) =>
+    select(part, plainChoices(part, [...new Set([...choices[part], options[part]])]), options[part]),
+  );
   const features = choices.features
     .filter((name) => !absent.includes(name))
     .map((name) =>
-      checkbox(name, { name: "features", value: name, checked: options.features.includes(name) }),
+      checkbox(plainName("features", name), { name: "features", value: name, checked: options.features.includes(name) }),
     );
   method.onchange = () => {
     const chosen = choices.methods[method.value] ?? options;
@@ -73,7 +76,7 @@ export function showOptions(search) {
       h(
         ".stack",
         h(
-          ".fields",
+          ".stack",
           field("Method", method),
           parts.map((each) => field(PARTS[each.name], each)),
         ),

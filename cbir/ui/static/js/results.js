@@ -5,59 +5,57 @@ import { toast } from "./dialogs.js";
 import { button, fill, h, select } from "./dom.js";
 import { grid } from "./grid.js";
 import { mixButton } from "./options.js";
+import { unseen } from "./paging.js";
 import { showSpotCheck } from "./spotcheck.js";
 import { count, number } from "./words.js";
 
-const PAGE = 60;
+export const PAGE = 60;
 const LARGEST_PAGE = 2000;
 const STRICTNESS_STEP = 0.25;
 // The line is brought into view after at most this many matches, with some pictures beyond it.
 const FARTHEST_LINE = 600;
 const BEYOND_LINE = 18;
 
-const matchCount = ({ matches, estimated }) =>
+export const matchCount = ({ matches, estimated }) =>
   estimated
     ? `About ${number(Number(matches.toPrecision(2)))} matches`
     : count(matches, "match", "matches");
+
+const reaching = (matches) => (matches <= FARTHEST_LINE ? matches + BEYOND_LINE : 0);
 
 export class Results {
   // "results", "matches" or "new".
   tab = "results";
   order = "score";
   element = h("section.stack", { "aria-label": "Results", "data-sequence": true });
+  shown = new Set();
   #ticket = 0;
 
   constructor(search) {
     this.search = search;
+    this.element.showMore = () => this.last.more && this.extend();
   }
 
-  /** Fetch a page of the open tab, with the counts for all tabs. */
-  async load(offset = 0, limit = PAGE) {
-    const { route, marks } = this.search;
+  /** The counts of the matches, and whether they are settled. `ask` reads one snapshot. */
+  tally(ask = this.search.ask) {
+    return ask("results", { limit: 0 });
+  }
+
+  /** Fetch pictures of the open tab, with the tally: the first, or with `after` the next. */
+  async load(ask, limit = PAGE, after = null) {
     const { tab, order } = this;
-    const version = marks.version;
-    const matches = (query) => get(`${route}/matches`, { limit: 0, ...query });
-    const range = { offset, limit: Math.min(limit, LARGEST_PAGE) };
-    const [page, all] = await Promise.all([
-      tab === "results"
-        ? get(`${route}/results`, { ...range, fold: true })
-        : matches({ ...range, order, new: tab === "new" }),
-      tab === "new" && matches(),
-    ]);
-    const { pictures } = page;
-    for (const each of pictures) {
-      each.match ??= true;
-      each.tag = each.copies?.length && count(each.copies.length + 1, "copy", "copies");
+    if (tab === "results") {
+      const offset = after?.end ?? 0;
+      const page = await ask("results", { offset, limit: Math.min(limit, LARGEST_PAGE), fold: true });
+      for (const each of page.pictures)
+        each.tag = each.copies.length && count(each.copies.length + 1, "copy", "copies");
+      return { ...page, end: offset + page.pictures.length };
     }
-    const end = offset + pictures.length;
-    return {
-      pictures,
-      end,
-      version,
-      more: page.more ?? end < page.total,
-      matches: page.matches ?? (all || page).total,
-      estimated: page.estimated,
-    };
+    // Marks add pictures to the matches and take some out, so offsets do not hold.
+    const load = (range) => ask("matches", { ...range, order, new: tab === "new" });
+    const shown = after ? this.shown : new Set();
+    const [tally, { pictures, more }] = await Promise.all([this.tally(ask), unseen(load, shown, limit)]);
+    return { ...tally, pictures: pictures.map((each) => ({ ...each, match: true })), more };
   }
 
   draw(page) {
@@ -68,15 +66,18 @@ export class Results {
     this.below = grid([], { ...tiles, label: "Other results" });
     this.verdict = h("strong");
     this.more = button("Show more", () => this.extend(), { kind: "more" });
-    this.toLine = button("Go to their end", () => this.showLine(this.last.matches));
+    this.toLine = button("Go to their end", () => this.showLine());
     this.cut = this.line();
     this.cut.hidden = this.tab === "new";
-    const none =
-      !page.pictures.length &&
-      h("p.empty", "Nothing to show here. A filter may be leaving everything out.");
-    fill(this.element, this.heading(page), none, this.above, this.cut, this.below, this.more);
+    fill(this.element, this.heading(), this.emptiness(page), this.above, this.cut, this.below, this.more);
     this.add(page);
     return this.element;
+  }
+
+  emptiness({ pictures }) {
+    if (pictures.length) return null;
+    const isFiltered = this.search.isFiltered && this.tab === "results";
+    return h("p.empty", isFiltered ? "No picture is left by the filter." : "Nothing to show here.");
   }
 
   add(page) {
@@ -86,32 +87,44 @@ export class Results {
     this.above.add(fresh.filter((each) => each.match));
     this.below.add(fresh.filter((each) => !each.match));
     for (const each of [this.above, this.below]) each.hidden = !each.firstChild;
-    const goesOn = page.more && this.below.hidden;
-    const where = goesOn ? "more follow" : this.above.hidden ? "none among these" : "they end here";
-    this.verdict.textContent = `${matchCount(page)}: ${where}`;
-    this.toLine.hidden = !goesOn || page.matches > FARTHEST_LINE;
     this.more.hidden = !page.more;
     this.last = page;
+    this.showTally(page);
   }
 
-  /** New marks reorder the ranking, so then it is read from the top for what is not shown yet. */
+  showTally(tally) {
+    const goesOn = this.last.more && this.below.hidden;
+    const isNothing = this.above.hidden && !this.below.hidden && !tally.unmarked_matches;
+    this.verdict.textContent = isNothing
+      ? `Nothing ${tally.matches ? "else " : ""}here matches. These are the nearest pictures.`
+      : `${matchCount(tally)}: ${goesOn ? "more follow" : this.above.hidden ? "none among these" : "they end here"}`;
+    this.matchesTab.ariaLabel = this.matchesTab.firstChild.textContent = matchCount(tally);
+    this.toLine.hidden = !goesOn || tally.matches > FARTHEST_LINE;
+    this.matches = tally.matches;
+  }
+
+  /** A mark adds its picture to the matches, or takes it out, at once. */
+  async recount() {
+    const [ticket, { version }] = [this.#ticket, this.search.marks];
+    const tally = await this.tally(this.search.reader(this.search.state.snapshot));
+    if (ticket === this.#ticket && version === this.search.marks.version) this.showTally(tally);
+  }
+
   async extend() {
     const ticket = this.#ticket;
-    const { marks } = this.search;
-    await marks.flush();
-    const page = await (marks.version === this.last.version
-      ? this.load(this.last.end)
-      : this.load(0, this.last.end + PAGE));
+    const page = await this.load(this.search.ask, PAGE, this.last);
     if (ticket === this.#ticket) this.add(page);
   }
 
   async redraw(limit) {
     const ticket = ++this.#ticket;
+    const page = await this.load(this.search.ask, limit);
+    if (ticket === this.#ticket) this.keepingFocus(() => this.draw(page));
+  }
+
+  keepingFocus(draw) {
     const focused = this.element.querySelector(":focus")?.ariaLabel;
-    await this.search.marks.flush();
-    const page = await this.load(0, limit);
-    if (ticket !== this.#ticket) return;
-    this.draw(page);
+    draw();
     const controls = [...this.element.querySelectorAll(".button, select")];
     const same = controls.find((each) => focused && each.ariaLabel === focused);
     // A button of the line may have done all that it can.
@@ -119,14 +132,15 @@ export class Results {
     (isSpent ? this.cut.querySelector(".button:enabled:not([hidden])") : same)?.focus();
   }
 
-  heading(page) {
+  heading() {
     const { search } = this;
     const tab = (name, label) =>
       button(label, () => Object.assign(this, { tab: name }).redraw(), {
         kind: "quiet tab",
         "aria-pressed": `${this.tab === name}`,
       });
-    const tabs = h(".row.tabs", tab("results", "Results"), tab("matches", matchCount(page)));
+    this.matchesTab = tab("matches", "Matches");
+    const tabs = h(".row.tabs", tab("results", "Results"), this.matchesTab);
     // Only a saved search has a last visit to compare with.
     if (search.state.name) {
       get(`${search.route}/matches`, { new: true, limit: 0 }).then(({ total }) => {
@@ -151,26 +165,27 @@ export class Results {
     );
   }
 
-  async showLine(matches) {
-    const toLine = matches <= FARTHEST_LINE ? matches + BEYOND_LINE : 0;
-    await this.redraw(Math.max(this.last.end, PAGE, toLine));
+  async showLine() {
+    await this.redraw(Math.max(this.shown.size, PAGE, reaching(this.matches)));
     this.cut.scrollIntoView({ block: "center" });
   }
 
-  /** Scores have gaps, in which a step changes nothing. So step on until the matches change. */
+  /** Chances have gaps, in which a step changes nothing. So step on until the matches change. */
   async moveLine(sign) {
     const { search } = this;
-    const tally = () => get(`${search.route}/results`, { limit: 1 });
+    const tally = () => get(`${search.route}/results`, { limit: 0 });
     await search.marks.flush();
-    const before = await tally();
-    let after = before;
+    const [before, first] = [await tally(), search.state.options.strictness];
+    let [after, strictness] = [before, first];
     const isSame = () => matchCount(after) === matchCount(before);
-    while (isSame() && sign * search.state.options.strictness < 1) {
-      const next = search.state.options.strictness + sign * STRICTNESS_STEP;
-      search.state = await patch(search.route, { strictness: Math.max(-1, Math.min(1, next)) });
+    while (isSame() && sign * strictness < 1) {
+      strictness = Math.max(-1, Math.min(1, strictness + sign * STRICTNESS_STEP));
+      await patch(search.route, { strictness });
       after = await tally();
     }
-    await this.showLine(after.matches);
+    search.history.note({ before: { strictness: first }, after: { strictness } });
+    await search.refine({ inPlace: true, reach: reaching(after.matches) });
+    this.cut.scrollIntoView({ block: "center" });
     toast(
       isSame()
         ? "The line goes no further. Marks can still move it."
@@ -182,7 +197,7 @@ export class Results {
     const { search } = this;
     const { strictness } = search.state.options;
     const move = (label, sign, title) =>
-      button(label, () => this.moveLine(sign), { title, disabled: sign * strictness >= 1 });
+      button(label, () => this.moveLine(sign), { title, disabled: sign * strictness >= 1, "data-repeats": true });
     return h(
       ".cut",
       this.verdict,

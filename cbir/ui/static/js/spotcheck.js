@@ -1,6 +1,6 @@
 // Judge the matches from answers about a few pictures drawn at random.
 
-import { post } from "./api.js";
+import { post, url } from "./api.js";
 import { dialog } from "./dialogs.js";
 import { button, fill, h } from "./dom.js";
 import { grid, paintMarks } from "./grid.js";
@@ -17,22 +17,42 @@ const figure = ({ value, low, high }, say, meaning) =>
   );
 
 export async function showSpotCheck(search) {
-  await search.marks.flush();
-  const { pictures } = await post(`${search.route}/spot-check`);
+  // It judges the matches that the marks give now, so the screen must show those.
+  if (search.hasNewMarks) await search.refine({ inPlace: true });
+  const route = `${search.route}/spot-check`;
+  const { pictures } = await post(route);
   const body = h(".stack");
-  const marks = new Marks(() => paintMarks(body));
+  const tally = h("p.faint.grow", { role: "status" });
+  const marks = new Marks(paint);
+  // The same marks draw the same pictures, so the answers wait for the next opening.
+  marks.held = JSON.parse(sessionStorage.getItem(url(route)) ?? "{}");
+  const having = (answer) => pictures.filter((each) => marks.of(each) === answer);
+
+  /** Whoever gives only one kind of answer means the other by leaving a picture. */
+  function ofTheRest() {
+    const [hasRight, hasWrong] = ["relevant", "irrelevant"].map((each) => having(each).length > 0);
+    return hasRight === hasWrong ? null : hasRight ? "irrelevant" : "relevant";
+  }
+  const answerFor = (picture) => marks.of(picture) ?? ofTheRest();
+
+  function paint() {
+    sessionStorage.setItem(url(route), JSON.stringify(marks.held));
+    paintMarks(body);
+    const left = having(undefined).length;
+    const fate = { relevant: "count as right", irrelevant: "count as wrong" }[ofTheRest()] ?? "are left out";
+    finish.disabled = left === pictures.length;
+    tally.textContent = finish.disabled
+      ? "No answers yet."
+      : `${having("relevant").length} right, ${having("irrelevant").length} wrong.${left ? ` The other ${left} ${fate}.` : ""}`;
+  }
 
   async function estimate() {
-    const right = pictures.filter((each) => marks.of(each) === "relevant");
-    const wrong = pictures.filter((each) => !right.includes(each));
-    const [relevant, irrelevant] = [right, wrong].map((some) => some.map((each) => each.id));
-    const { precision, missed } = await post(`${search.route}/spot-check/estimate`, {
-      relevant,
-      irrelevant,
-    });
+    const ids = (answer) => pictures.filter((each) => answerFor(each) === answer).map(({ id }) => id);
+    const answers = { relevant: ids("relevant"), irrelevant: ids("irrelevant") };
+    const { precision, missed } = await post(`${route}/estimate`, answers);
     function keep() {
-      search.marks.set(right, "relevant");
-      search.marks.set(wrong, "irrelevant");
+      search.marks.set(pictures.filter(answerFor), answerFor);
+      sessionStorage.removeItem(url(route));
       check.close();
       return search.refine();
     }
@@ -48,23 +68,19 @@ export async function showSpotCheck(search) {
     );
   }
 
+  const finish = button("Estimate", estimate, { kind: "primary" });
   fill(
     body,
     h(
       "p.faint",
-      "These were drawn at random from both sides of the line. Click every right one; the others count as wrong.",
+      "These were drawn at random from both sides of the line. Click every right one, or cross out every wrong one.",
     ),
-    grid(pictures, {
-      marks,
-      kind: "even.many",
-      label: "Spot check",
-      enlarge: (all, place) => view(all, place, { marks }),
-    }),
-    h(".row.end", button("Estimate", estimate, { kind: "primary" })),
+    grid(pictures, { marks, kind: "even.many", label: "Spot check", enlarge: (...where) => view(...where, { marks }) }),
+    h(".row.end.footer", tally, finish),
   );
-  const check = dialog(
-    "Spot check",
-    pictures.length ? body : h("p.empty", "Every picture is marked already."),
-    { kind: "wide" },
-  );
+  paint();
+  const check = dialog("Spot check", pictures.length ? body : h("p.empty", "Every picture is marked already."), {
+    kind: "wide",
+    staysOpen: true,
+  });
 }

@@ -2,6 +2,7 @@
 
 import { get, post, remove } from "./api.js";
 import { toast } from "./dialogs.js";
+import { button } from "./dom.js";
 
 const BUSY_PAUSE = 400;
 const IDLE_PAUSE = 3000;
@@ -12,6 +13,8 @@ let wake = () => {};
 
 export let status;
 export let models;
+// Why the server cannot be used, while that is so.
+export let outage = null;
 
 export const isRunning = () => ["running", "stopping"].includes(status.update.phase);
 
@@ -51,6 +54,13 @@ export async function startUpdate(options = {}) {
   wake();
 }
 
+/** The button for a refusal that an update puts right, if this user may start that. */
+export function fixButton({ fix }, then) {
+  const needsDownload = models?.find(({ name }) => name === fix?.update.model)?.download_bytes;
+  if (!fix || (status.is_shared && needsDownload)) return null;
+  return button(fix.label, () => startUpdate(fix.update).then(then), { kind: "small" });
+}
+
 export const stopUpdate = async () => took(await remove("/api/update"));
 
 /** Read the status, rescan once for each opening of the page, and follow updates until `signal`. */
@@ -68,15 +78,17 @@ async function poll(signal) {
     await new Promise((resolve) =>
       setTimeout((wake = resolve), isRunning() ? BUSY_PAUSE : IDLE_PAUSE),
     );
-    // The server may be restarting. The next poll will do.
-    if (!document.hidden)
-      await get("/api/update")
-        .then(took)
-        .catch(() => {});
+    if (!document.hidden) await get("/api/update").then(took).catch(missed);
   }
 }
 
+function missed(error) {
+  outage = [0, 401].includes(error.status) ? error.message : null;
+  changes.dispatchEvent(new Event("progress"));
+}
+
 function took(update) {
+  outage = null;
   const isNews = update.number !== status.update.number || update.phase !== status.update.phase;
   if (isNews && !["running", "stopping"].includes(update.phase)) return reloadStatus();
   status.update = update;

@@ -1,6 +1,6 @@
 // Cards for saved searches, and for those that were never given a name.
 
-import { go } from "./address.js";
+import { go, openSearch } from "./address.js";
 import { post } from "./api.js";
 import { busy, h, icon } from "./dom.js";
 import { day, facts, number } from "./words.js";
@@ -23,8 +23,13 @@ function card(stored, title, open, actions) {
   return h(".card.stored", opener, actions);
 }
 
-const draftTitle = ({ origin, text }) =>
-  origin ? `Unsaved marks on “${origin}”` : (text ?? "Unnamed search");
+function draftTitle({ origin, text, example, examples, is_part: isPart, used }) {
+  if (origin) return `Unsaved marks on “${origin}”`;
+  const time = new Date(used).toLocaleTimeString(undefined, { timeStyle: "short" });
+  const first = example?.split("/").slice(-2).join("/") ?? `your picture, ${time}`;
+  const others = examples > 1 ? ` and ${examples - 1} more` : "";
+  return facts(text, examples && `${isPart ? "A part of" : "Like"} ${first}${others}`) || `A search at ${time}`;
+}
 
 export const draftCard = (stored, ...actions) =>
   card(stored, draftTitle(stored), () => go({ search: stored.id }), actions);
@@ -33,6 +38,6 @@ export const savedCard = (stored, ...actions) =>
   card(
     stored,
     stored.name,
-    async () => go({ search: (await post(`/api/saved/${stored.id}/open`)).id }),
+    () => openSearch(() => post(`/api/saved/${stored.id}/open`)),
     actions,
   );

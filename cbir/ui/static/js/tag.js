@@ -12,7 +12,7 @@ export function show(element, { classifiers }, signal) {
   let leaving = new AbortController();
 
   async function ask(source, problem) {
-    const about = "Show cbir a few pictures of each kind, and it labels all the rest. Your files stay as they are.";
+    const about = "Show cbir a few pictures of each kind, and it labels the others of those kinds. Your files stay as they are.";
     const choosing = await sourceForm(source, classifiers, draw);
     page(h("p.faint", about), problem && h("p.problem", { role: "alert" }, problem), h(".card.stack.first-lesson", h("h2", "Learn from"), choosing));
   }

@@ -4,16 +4,18 @@ import { collection, get, post } from "./api.js";
 import { dialog, isDialogOpen } from "./dialogs.js";
 import { busy, button, fill, h, scrollToTop, select } from "./dom.js";
 import { showTagExport } from "./export.js";
-import { StoredMarks, TAG_CORRECTIONS } from "./marks.js";
-import { paged } from "./paging.js";
+import { History, historyButtons, historyKey } from "./history.js";
+import { NONE, StoredMarks, TAG_CORRECTIONS } from "./marks.js";
+import { unseen, withMore } from "./paging.js";
 import { reasonRow } from "./skipped.js";
-import { onStatus, status } from "./status.js";
+import { isRunning, onStatus, outage, status } from "./status.js";
 import { LABEL_KEYS, labelGrid } from "./tagtiles.js";
 import { count, facts, number, percent } from "./words.js";
 
 const QUESTIONS = 12;
+const PAGE = 60;
 const TITLES = { doubtful: "To check", corrections: "Your corrections", unlabelled: "Unlabelled" };
-const KEYS = [["Y", "first label"], ["N", "second"], ["1–0", "by number"], ["L", "another"], ["Z", "undo"], ["Space", "view large"]];
+const KEYS = [["Y", "first label"], ["N", "second"], ["1–0", "by number"], ["X", "none of these"], ["L", "another"], ["Z", "undo"], ["Space", "view large"]];
 
 export async function showBoard(element, source, change, signal) {
   const placeKey = `cbir-tag-place-${collection}`;
@@ -24,39 +26,60 @@ export async function showBoard(element, source, change, signal) {
   const passed = new Set();
   const labels = () => summary.labels.map((each) => each.name);
   const corrections = new StoredMarks("/api/tags", TAG_CORRECTIONS, corrected, signal);
+  const history = new History(corrections, setMinimum);
 
   const [figures, parts, main] = [h(".stack.tight"), h("nav.parts", { "aria-label": "Labels" }), h("section.stack")];
   const least = h("strong");
   const slider = h("input", { type: "range", min: 0, max: 100, step: 5, "aria-label": "Minimum confidence" });
   slider.oninput = () => (least.textContent = slider.value > 0 ? `${slider.value}%` : "none");
-  // One at a time, so that the last position is the one that is stored.
-  let sliding = Promise.resolve();
-  slider.onchange = async () => {
-    const store = () => post("/api/tags/threshold", { min_confidence: slider.value / 100 });
-    const own = (sliding = sliding.then(store, store));
-    await own;
-    if (own === sliding) await (["label", "unlabelled"].includes(place.part) ? redraw() : refresh());
-  };
-  const undoButton = button("Undo", null, { kind: "quiet", icon: "undo", title: "Undo (Z)", disabled: true, onclick: undo });
+  // The last position that this tab gave it or saw.
+  let position = 0;
+  slider.onchange = () => history.change({ minimum: position }, { minimum: (position = slider.value / 100) });
+  const [undoButton, redoButton] = historyButtons({ undo: () => retrace("undo"), redo: () => retrace("redo") });
+
+  async function setMinimum({ minimum }) {
+    await post("/api/tags/threshold", { min_confidence: minimum });
+    await (["label", "unlabelled"].includes(place.part) ? redraw() : refresh());
+  }
+
+  function paintHistory() {
+    [undoButton.disabled, redoButton.disabled] = [!history.canUndo, !history.canRedo];
+  }
 
   function corrected() {
-    undoButton.disabled = !corrections.canUndo;
+    paintHistory();
     for (const tile of tiles?.children ?? []) tile.repaint();
     if (summary && !corrections.unsent.length && !signal.aborted) refresh();
   }
 
-  async function undo() {
-    const before = [...tiles.children].map((tile) => [tile, corrections.of(tile.picture)]);
-    await corrections.undo();
-    const [changed] = before.find(([tile, label]) => corrections.of(tile.picture) !== label) ?? [];
-    return changed ? changed.focus() : open(place);
+  async function retrace(direction) {
+    const step = await history[direction]();
+    paintHistory();
+    const changed = step && [...tiles.children].find((tile) => tile.picture.id in step);
+    return changed ? changed.focus() : step && open(place);
+  }
+
+  /** Another tab may have moved the minimum, corrected pictures or renamed a label. */
+  async function catchUp() {
+    if (document.hidden || outage || corrections.unsent.length || history.applying || main.ariaBusy === "true") return;
+    const stale = () => JSON.stringify([labels(), place.part !== "doubtful" && summary.min_confidence]);
+    const before = stale();
+    await refresh();
+    if (stale() !== before) await open(place);
   }
 
   async function refresh() {
     const asked = ++summariesAsked;
     const answer = await get("/api/tags/summary");
     if (asked !== summariesAsked && summary) return;
+    const isSame = JSON.stringify(answer) === JSON.stringify(summary);
     summary = answer;
+    if (history.applying < 2 && !slider.matches(":active")) {
+      slider.value = 100 * (position = summary.min_confidence);
+      slider.oninput();
+    }
+    paintHistory();
+    if (isSame) return;
     const showSkipped = () => dialog("Examples that were skipped", h("ul.list", summary.first_skipped.map(reasonRow)), { kind: "wide" });
     const isMeasured = summary.accuracy != null;
     fill(
@@ -81,7 +104,7 @@ export async function showBoard(element, source, change, signal) {
     while (parts.children.length > entries.length) parts.lastChild.remove();
     entries.forEach(({ to, amount, key, name }, index) => {
       const part = parts.children[index] ?? parts.appendChild(h("button.part", { type: "button" }));
-      fill(part, key && h("kbd.hint", { "aria-hidden": "true" }, key), h("span.grow.clip", name), amount != null && h("span.faint", number(amount)));
+      fill(part, key && h("kbd.hint", { "aria-hidden": "true" }, key), h("span.grow", name), amount != null && h("span.faint", number(amount)));
       part.style.setProperty("--share", to.label ? amount / most : 0);
       Object.assign(part, { title: name, hidden: to.part === "unlabelled" && !summary.min_confidence && !amount && place.part !== to.part, onclick: () => open(to) });
       part.ariaCurrent = `${to.part === place.part && to.label === place.label}`;
@@ -120,10 +143,8 @@ export async function showBoard(element, source, change, signal) {
       for (const picture of unanswered()) passed.add(picture.id);
       return open(place);
     }
-    function restAreRight({ detail: clicks }) {
-      // A double click would confirm the next pictures unseen.
-      if (clicks > 1) return;
-      corrections.set(unanswered(), (picture) => picture.label);
+    function restAreRight() {
+      corrections.set(unanswered(), (picture) => picture.label ?? NONE);
       return open(place);
     }
     const actions = h(".row", button("The rest are right", restAreRight, { icon: "yes" }), button("Next pictures", others, { kind: "primary onward", title: "Next pictures (R)" }));
@@ -132,13 +153,16 @@ export async function showBoard(element, source, change, signal) {
 
   async function listing(shown, title, wanted) {
     const amount = h("span.faint");
-    const more = await paged(async (offset) => {
-      const { pictures, total } = await get("/api/tags/pictures", { ...wanted, offset });
+    // Each correction reorders the list, so offsets do not hold.
+    const more = await withMore(async () => {
+      await corrections.flush();
       const present = new Set([...shown.children].map((each) => each.picture.id));
-      shown.addTagged(pictures.filter((each) => !present.has(each.id)));
-      amount.textContent = count(total, "picture");
-      return [pictures.length, total];
+      const page = await unseen((range) => get("/api/tags/pictures", { ...wanted, ...range }), present, PAGE);
+      shown.addTagged(page.pictures);
+      amount.textContent = count(page.total, "picture");
+      return page.more;
     });
+    shown.showMore = () => more.hidden || more.advance();
     const isReview = wanted.part === "corrections";
     if (!shown.firstChild) {
       return [h(".heading", h("h2", title)), h("p.empty", isReview ? "The labels that you confirm or correct will show here." : "No picture is here at this minimum confidence.")];
@@ -158,7 +182,7 @@ export async function showBoard(element, source, change, signal) {
     const [target] = event.composedPath();
     if (isDialogOpen() || target.matches("input, select") || event.altKey || event.repeat) return;
     const key = event.key.toLowerCase();
-    if (key === "z") return undo();
+    if (historyKey(event)) return retrace(historyKey(event));
     if (event.ctrlKey || event.metaKey) return;
     if (key === "r") main.querySelector(".onward")?.click();
     else if (["arrowright", "y", "n"].includes(key) && !target.closest(".tile")) tiles.firstChild?.focus();
@@ -173,10 +197,8 @@ export async function showBoard(element, source, change, signal) {
   await corrections.flush();
   await redraw();
   if (signal.aborted) return;
-  slider.value = 100 * summary.min_confidence;
-  slider.oninput();
   const taught = source.searches ? count(source.searches.length, "saved search", "saved searches") : `the folders in ${source.folder.replace(/^\.$/, "") || status.name}`;
-  const actions = h(".row", undoButton, button("Learn from…", change, { icon: "folder" }), button("Export", showExport, { icon: "download" }));
+  const actions = h(".row", undoButton, redoButton, button("Learn from…", change, { icon: "folder" }), button("Export", showExport, { icon: "download" }));
   const threshold = h("label.field.threshold", h("span.row", h("span.grow", "Minimum confidence"), least), slider);
   fill(
     element,
@@ -185,4 +207,6 @@ export async function showBoard(element, source, change, signal) {
   );
   window.addEventListener("keydown", press, { signal });
   onStatus("contents", refresh, signal);
+  window.addEventListener("focus", catchUp, { signal });
+  onStatus("progress", () => isRunning() || catchUp().catch(() => {}), signal);
 }

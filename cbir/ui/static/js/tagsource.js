@@ -3,6 +3,7 @@
 import { get, post } from "./api.js";
 import { form, submitButton } from "./dialogs.js";
 import { checkbox, field, h, select } from "./dom.js";
+import { plainChoices } from "./names.js";
 import { status } from "./status.js";
 
 /** A form that starts from `source`, the last choice if any, and calls `learned` on success. */
@@ -31,11 +32,12 @@ export async function sourceForm(source, classifiers, learned) {
       option("searches", "Saved searches", saved.length < 2 ? "Save at least two searches first." : "Each is a label, taught by its examples and right marks.", saved.length < 2),
       searches,
     ),
+    checkbox("Every picture is one of these: leave none unlabelled", { name: "label_all", checked: source?.label_all }),
     h(
       "details",
       { open: Boolean(source?.classifier) },
       h("summary", "Advanced"),
-      field("Classifier", select("classifier", [["", "Automatic: an LS-SVM chosen by size"], ...classifiers], source?.classifier)),
+      field("Classifier", select("classifier", [["", "Automatic: an LS-SVM chosen by size"], ...plainChoices("classifier", classifiers)], source?.classifier)),
     ),
     h("p.faint.learning", { role: "status" }, "Learning from the examples…"),
   ];
@@ -45,6 +47,7 @@ export async function sourceForm(source, classifiers, learned) {
       folder: data.get("folder") ?? "",
       searches: data.get("kind") === "searches" ? data.getAll("searches") : null,
       classifier: data.get("classifier") || null,
+      label_all: data.has("label_all"),
     });
     await learned();
   }

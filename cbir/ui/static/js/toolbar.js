@@ -4,6 +4,7 @@ import { go } from "./address.js";
 import { button, h } from "./dom.js";
 import { showExport, showSave } from "./export.js";
 import { filterCount, showFilters } from "./filters.js";
+import { historyButtons } from "./history.js";
 import { showShortcuts } from "./keys.js";
 import { showOptions } from "./options.js";
 import { showReview } from "./review.js";
@@ -21,13 +22,7 @@ export function toolbar(search) {
     kind: "quiet count",
     title: "Review the marks",
   });
-  // Every press counts, so this button is never busy.
-  const undo = button("Undo", null, {
-    kind: "quiet",
-    icon: "undo",
-    title: "Undo (Z)",
-    onclick: () => search.undo(),
-  });
+  const [undo, redo] = historyButtons(search);
   const words = wordsBox(state.options.text, "Add words", (text) => search.adjust({ text }));
   const element = h(
     ".toolbar",
@@ -43,6 +38,7 @@ export function toolbar(search) {
     h(".divider"),
     review,
     undo,
+    redo,
     button("Refine", () => search.refine(), {
       kind: "primary",
       title: "Rank again with your marks (R)",
@@ -53,7 +49,7 @@ export function toolbar(search) {
     review.firstChild.textContent = `${right} right · ${wrong} wrong`;
     review.ariaLabel = `Review the marks: ${right} right, ${wrong} wrong`;
     words.hidden = !hasWords();
-    undo.disabled = !marks.canUndo;
+    [undo.disabled, redo.disabled] = [!search.history.canUndo, !search.history.canRedo];
     title.textContent = search.state.name ?? "";
   };
   return element;

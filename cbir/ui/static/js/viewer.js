@@ -6,10 +6,11 @@ import { croppable } from "./crop.js";
 import { dialog, toast } from "./dialogs.js";
 import { button, fill, h } from "./dom.js";
 import { markFor } from "./grid.js";
+import { historyKey } from "./history.js";
 import { outline, zoomTo } from "./outline.js";
 import { status } from "./status.js";
 import { explanation } from "./why.js";
-import { day, facts } from "./words.js";
+import { day, facts, percent } from "./words.js";
 
 async function copyPath({ id }) {
   const details = await get(`/api/pictures/${id}`);
@@ -30,8 +31,16 @@ async function copyPath({ id }) {
   toast("The path is copied.");
 }
 
-/** With `marks` the pictures can be marked, and with a search's `route` explained. */
-export function view(pictures, start, { marks, route, state } = {}) {
+// The next page is fetched this many pictures before the end.
+const AHEAD = 15;
+
+/**
+ * `sequence` has `pictures`, and may `extend()` them and `focus(picture)` afterwards. With `marks`
+ * they can be marked, with `undo` and `redo` that can be taken back, and with a search's `ask` explained.
+ */
+export function view(sequence, start, { marks, ask, state, undo, redo } = {}) {
+  const { pictures } = sequence;
+  let extending;
   let place = start;
   let [isExplaining, isZoomed] = [false, false];
   // The picture with whatever is drawn on it.
@@ -50,7 +59,7 @@ export function view(pictures, start, { marks, route, state } = {}) {
     ? [marker("Right", "yes", "relevant"), marker("Wrong", "no", "irrelevant")]
     : [];
   const why = button("Why this match?", () => show(place, !isExplaining), { kind: "quiet" });
-  const zoom = button("Zoom to the match", toggleZoom, { kind: "quiet", icon: "enlarge", title: "Zoom (Z)" });
+  const zoom = button("Zoom to the match", toggleZoom, { kind: "quiet", icon: "enlarge", title: "Magnify (M)" });
 
   function toggleZoom() {
     isZoomed = !isZoomed;
@@ -79,7 +88,7 @@ export function view(pictures, start, { marks, route, state } = {}) {
     [place, isExplaining] = [Math.max(0, Math.min(pictures.length - 1, wanted)), explains];
     const picture = current();
     // The thumbnail stands in until the large picture has come, and for a file that has gone.
-    canvas = route
+    canvas = ask
       ? croppable(picture.thumbnail, picture.name, point)
       : h(".overlaid", h("img", { src: picture.thumbnail, alt: picture.name }));
     // After a click or a drag, the arrows still go to the next picture.
@@ -92,6 +101,19 @@ export function view(pictures, start, { marks, route, state } = {}) {
     if (!element.querySelector(":focus:enabled")) element.focus();
     paint();
     complete(picture, image);
+    if (place + AHEAD >= pictures.length) extending ??= extend().finally(() => (extending = null));
+  }
+
+  async function extend() {
+    await sequence.extend?.();
+    next.disabled = place === pictures.length - 1;
+  }
+
+  /** Show the picture whose mark was taken back, or given again. */
+  async function retrace(action) {
+    const step = (await action?.()) ?? {};
+    const changed = pictures.findIndex(({ id }) => id in step);
+    if (element.open) show(changed < 0 ? place : changed);
   }
 
   async function complete(picture, image) {
@@ -105,21 +127,23 @@ export function view(pictures, start, { marks, route, state } = {}) {
       `${width} × ${height}`,
       format.toUpperCase(),
       taken && day(taken),
+      picture.chance != null && !marks?.of(picture) && `${percent(Math.min(picture.chance, 0.99))} likely to be wanted`,
       copies,
-      route && !isExplaining && "Drag a box around the thing to mark it right, there",
+      ask && !isExplaining && "Drag a box around the thing to mark it right, there",
     );
-    if (isExplaining) image.closest(".fitted").replaceWith(await explanation(route, picture));
+    if (isExplaining) image.closest(".fitted").replaceWith(await explanation(ask, picture));
     else Object.assign(new Image(), { onload: () => (image.src = large), src: large });
   }
 
   function press(event) {
+    if (historyKey(event)) return event.repeat ? undefined : retrace({ undo, redo }[historyKey(event)]);
     if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
     const role = markFor(event);
     if (event.key === "ArrowLeft" || event.key === "ArrowRight")
       show(place + (event.key === "ArrowLeft" ? -1 : 1));
     else if (event.key === " " && event.target === element) element.close();
     else if (event.key.toLowerCase() === "s") searchFrom(current());
-    else if (event.key.toLowerCase() === "z" && !zoom.hidden) toggleZoom();
+    else if (event.key.toLowerCase() === "m" && !zoom.hidden) toggleZoom();
     else if (marks && role !== undefined) {
       marks.set([current()], role);
       show(role ? place + 1 : place);
@@ -131,7 +155,7 @@ export function view(pictures, start, { marks, route, state } = {}) {
     markers,
     button("Search from this", () => searchFrom(current()), { kind: "quiet", icon: "search" }),
     zoom,
-    route && why,
+    ask && why,
     button("Copy path", () => copyPath(current()), { kind: "quiet", icon: "copy" }),
     !status.is_shared &&
       button("Show in folder", () => post(`/api/pictures/${current().id}/reveal`), {
@@ -142,7 +166,7 @@ export function view(pictures, start, { marks, route, state } = {}) {
   const element = dialog(
     "Large view",
     [h(".stage", previous, frame, next), caption, h(".row.centre", actions)],
-    { kind: "viewer" },
+    { kind: "viewer", onclose: () => sequence.focus?.(current()) },
   );
   element.onkeydown = press;
   show(start);

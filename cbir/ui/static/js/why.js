@@ -1,6 +1,5 @@
 // "Why this match?": the regions that ranked a picture, each beside the one that it matched.
 
-import { get } from "./api.js";
 import { button, fill, h, svg } from "./dom.js";
 import { percent } from "./words.js";
 
@@ -28,8 +27,8 @@ function side(source, caption) {
   });
 }
 
-export async function explanation(route, picture) {
-  const found = await get(`${route}/explain/${picture.id}`);
+export async function explanation(ask, picture) {
+  const found = await ask(`explain/${picture.id}`);
   const [example, match] = [
     side(found.example.thumbnail, "What you showed it"),
     side(picture.thumbnail, "This picture"),
