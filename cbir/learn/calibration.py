@@ -3,7 +3,7 @@
 A score alone does not give the chance: the same score is a sure match in a hard search and a sure
 miss in an easy one. So this is Platt scaling with more inputs. A small network maps the `signals`
 of each band of the ranking to log-odds, and isotonic regression makes them fall with the rank.
-`scripts/fit_calibration.py` fits the network on simulated searches.
+`scripts/calibration/` fits the network on simulated searches.
 """
 
 from dataclasses import dataclass
@@ -21,6 +21,9 @@ WEIGHTS = Path(__file__).with_name("calibration.npz")
 _HORIZON = 6
 # Below this chance a picture is no match, even where nothing better is to be had.
 _LEAST_CHANCE = 0.14
+# Words may name what is not there at all. Until a picture confirms them, the best result must have
+# this chance for any to match.
+_LEAST_FOR_WORDS = 0.65
 # Log-odds that a strictness of 1 adds to the threshold.
 _STRICTEST = 3.5
 # A mark is doubted if the others give its answer less than the first chance. Slips are rare, so of
@@ -60,6 +63,10 @@ class Calibration:
         The expected F1 is highest at half of its own value (Lipton et al., 2014).
         """
         usual = max(self._expected_f1 / 2, _LEAST_CHANCE)
+        evidence = self.evidence
+        is_confirmed = evidence.examples or np.any(evidence.labels > 0)
+        if not is_confirmed and self._own.max(initial=0) < _LEAST_FOR_WORDS:
+            usual = _LEAST_FOR_WORDS
         return float(expit(logit(usual) + _STRICTEST * strictness))
 
     def count(self, strictness: float) -> int:

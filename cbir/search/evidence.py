@@ -20,7 +20,7 @@ def evidence_of(ranking: "Ranking") -> Evidence:
     is_known = np.isin(pool, ranking.settled) | scored.is_near_copy
     order = np.flatnonzero(~is_known)
     order = order[np.argsort(-scored.scores[order], kind="stable")]
-    is_wrong = np.isin(pool, catalog.copies(ranking.pictures("irrelevant")))
+    is_wrong = np.isin(pool, ranking.wrong)
     places = np.where(is_wrong, len(pool), -1)
     places[order] = np.arange(len(order))
 
@@ -28,7 +28,10 @@ def evidence_of(ranking: "Ranking") -> Evidence:
     ranks = np.arange(len(order), dtype=float)
     if len(pool) < len(catalog.rows):
         trusted = np.isin(rows, ranking.head.rows).sum()
-        sample = np.setdiff1d(catalog.rows[:_SAMPLE], np.union1d(ranking.head.rows, pool[is_known]))
+        # The first rows are the learner's background, whose scores it has pulled down.
+        sample = np.setdiff1d(
+            catalog.rows[-_SAMPLE:], np.union1d(ranking.head.rows, ranking.settled)
+        )
         behind = ranking.behind(sample)
         step = (len(catalog.rows) - is_known.sum() - trusted) / max(len(sample), 1)
         ranks = np.append(ranks[:trusted], trusted - 1 + step * (np.arange(len(sample)) + 1))
@@ -38,6 +41,7 @@ def evidence_of(ranking: "Ranking") -> Evidence:
     own = places[scored.best]
     nodes = np.argsort(own, kind="stable")
     right, wrong = int(np.sum(own < 0)), int(np.sum(own == len(pool)))
+    passed = np.searchsorted(pool, ranking.passed[0]).clip(max=len(pool) - 1)
     words = ranking.space.words
     return Evidence(
         ranks,
@@ -49,7 +53,7 @@ def evidence_of(ranking: "Ranking") -> Evidence:
         int(is_known.sum() - np.isin(pool, ranking.settled).sum()),
         feedback.labels,
         process.held_out[: len(feedback.labels)],
-        places[np.searchsorted(pool, ranking.passed[0]).clip(max=len(pool) - 1)].clip(0),
+        np.where(pool[passed] == ranking.passed[0], places[passed].clip(0), len(pool)),
         feedback.presumed,
         process.mix.get("subject", 0.0),
         feedback.layout.has_regions,

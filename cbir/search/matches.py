@@ -45,12 +45,13 @@ def likely(ranking: Ranking) -> Ranked:
 def matching(ranking: Ranking, latest: Ranking, unmarked: Ranked | None = None) -> Paths:
     """The examples and the pictures marked right, then the `unmarked` or else the likely ones.
 
-    The marks of `latest`, which may be newer than the ranking, have the last word.
+    The ticks of `latest`, which may be newer than the ranking, add to them, and its crosses take
+    away. A picture whose mark it has only cleared stays as it was shown.
     """
-    copies, answers = ranking.catalog.copies, ("example", "source", "relevant")
-    wrong = copies(latest.pictures("irrelevant"))
-    sure = np.setdiff1d(copies([*ranking.pictures(*answers), *latest.pictures(*answers)]), wrong)
-    others = (likely(ranking) if unmarked is None else unmarked).without(np.append(sure, wrong))
+    answers = ("example", "source", "relevant")
+    wanted = ranking.catalog.copies([*ranking.pictures(*answers), *latest.pictures(*answers)])
+    sure = np.setdiff1d(wanted, latest.wrong)
+    others = (likely(ranking) if unmarked is None else unmarked).without(latest.settled)
     return ranking.paths(
         Ranked(sure, np.full(len(sure), others.scores.max(initial=1))) + others, latest
     )
@@ -69,7 +70,7 @@ def tally(ranking: Ranking, latest: Ranking, depth: int) -> Tally:
         behind = np.flatnonzero(is_behind)
         sample = ranking.behind(behind[:_SAMPLE])
         unseen = round(len(_matching(ranking, sample)) * len(behind) / max(len(sample), 1))
-    paths = matching(ranking, latest, unmarked)
+    paths, unmarked = matching(ranking, latest, unmarked), unmarked.without(latest.settled)
     return Tally(
         paths.contents(), len(paths) + unseen, unseen > 0, len(unmarked) + unseen, is_settled
     )
@@ -81,7 +82,9 @@ class SpotCheck:
 
     def __init__(self, ranking: Ranking, size: int) -> None:
         ranked = ranking.unsettled(len(ranking.candidates))
-        learned = ranking.filtered(ranking.learned(len(ranking.candidates)))
+        learned = ranked
+        if not ranking.is_learned:
+            learned = ranking.filtered(ranking.learned(len(ranking.candidates)))
         self._chances = ranking.calibration.chances(learned.without(ranking.settled).scores)
         self._cut = len(likely(ranking))
         confirmed = ranking.catalog.copies(ranking.pictures("example", "relevant"))

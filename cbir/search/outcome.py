@@ -121,13 +121,13 @@ class Outcome(ABC):
             raise CbirError("Only the matches can be sorted by date. Leave out k, or the order.")
         hits = self.matches(order) if k is None else self.results(k)
         with self._current() as ranking:
-            catalog, labels, name = ranking.catalog, self._latest(ranking).labels, self.name
-            boxed = (x.picture for x in labels.values() if x.box)
-            crossed = (x.picture for x in labels.values() if x.answer == "irrelevant")
-            drawn, wrong = (
-                set(catalog.contents[catalog.copies(x)].tolist()) for x in (boxed, crossed)
-            )
-        kept = (hit for hit in hits if hit.content not in wrong)
+            catalog, latest, name = ranking.catalog, self._latest(ranking), self.name
+            boxed = catalog.copies(x.picture for x in latest.labels.values() if x.box)
+            drawn, wrong = (set(catalog.contents[x].tolist()) for x in (boxed, latest.wrong))
+        kept = [hit for hit in hits if hit.content not in wrong]
+        if (now := self._index.catalog()) is not catalog:
+            # Files may have moved since a snapshot was taken.
+            kept = [replace(hit, path=(now.lookup(hit) or hit).path) for hit in kept]
         return Export(self._index, [(hit, name) for hit in kept], drawn=drawn)
 
     @property

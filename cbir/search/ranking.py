@@ -79,6 +79,11 @@ class Ranking:
         return self.catalog.copies(self.pictures("example", "source", *MARKS))
 
     @cached_property
+    def wrong(self) -> Rows:
+        """The rows of the pictures marked irrelevant, with their copies."""
+        return self.catalog.copies(self.pictures("irrelevant"))
+
+    @cached_property
     def departed(self) -> list[Picture]:
         """The marked pictures that are no longer in the collection."""
         marked = self.pictures("skipped", *MARKS)
@@ -127,14 +132,13 @@ class Ranking:
     def unsettled(self, count: int) -> Ranked:
         return self.top(count + len(self.settled)).without(self.settled)
 
-    def paths(self, ranked: Ranked, latest: "Ranking | None" = None) -> Paths:
-        """The user's own boxes come from `latest`, if that has newer marks."""
-        paths = self.catalog.paths(ranked.rows, ranked.scores).where(self.space.allowed)
-        judge = self.chances if self.is_learned else None
+    def paths(self, ranked: Ranked, marked: "Ranking | None" = None) -> Paths:
+        """The user's own answers and boxes come from `marked`, if that has newer ones."""
+        marked = marked or self
         return replace(
-            paths,
-            locate=partial(boxes.of_rows, self, (latest or self).labels.values()),
-            judge=judge,
+            self.catalog.paths(ranked.rows, ranked.scores).where(self.space.allowed),
+            locate=partial(boxes.of_rows, self, marked.labels.values()),
+            judge=partial(self.chances, marked=marked) if self.is_learned else None,
         )
 
     def unmarked_paths(self, ranked: Ranked) -> Paths:
@@ -156,13 +160,15 @@ class Ranking:
     def calibration(self) -> Calibration:
         return Calibration.of(evidence_of(self))
 
-    def chances(self, rows: Rows, scores: np.ndarray) -> np.ndarray:
+    def chances(
+        self, rows: Rows, scores: np.ndarray, marked: "Ranking | None" = None
+    ) -> np.ndarray:
         """That each is wanted, given the learner's scores."""
         chances = self.calibration.chances(scores)
         pool, scored = self.scored
         chances[np.isin(rows, pool[scored.is_near_copy])] = _NEAR_COPY_CHANCE
-        chances[np.isin(rows, self.settled)] = 1
-        chances[np.isin(rows, self.catalog.copies(self.pictures("irrelevant")))] = 0
+        chances[np.isin(rows, (marked or self).settled)] = 1
+        chances[np.isin(rows, (marked or self).wrong)] = 0
         return chances
 
     def pool(self, best: Ranked, size: int) -> Pool:

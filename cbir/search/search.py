@@ -52,9 +52,14 @@ class Search(Outcome):
         # The options that `drop_unusable_options` gave up.
         self.dropped: list[str] = []
 
-    def snapshot(self) -> "Snapshot":
-        """The outcome as it is now. A later mark only adds its picture to it, or takes it out."""
+    def snapshot(self, like: "Snapshot | None" = None) -> "Snapshot":
+        """The outcome as it is now. A later mark only adds its picture to it, or takes it out.
+
+        With `like`, it has the present options but learns only from that one's marks.
+        """
         with self._current() as ranking:
+            if like and like._ranking.labels is not ranking.labels:
+                ranking = Ranking(ranking.space, like._ranking.labels)
             return Snapshot(self, ranking)
 
     def new_matches(self, *, peek: bool = False) -> Hits:
@@ -266,6 +271,11 @@ class Snapshot(Outcome):
         with self._search.lock, one_blas_thread():
             yield self._ranking
 
+    def release(self) -> None:
+        """Free the fitted model, which can be large. It is fitted again if it is needed."""
+        self._ranking = Ranking(self._ranking.space, self._ranking.labels)
+
     def _latest(self, ranking: Ranking) -> Ranking:
         with self._search._current() as latest:
-            return latest
+            is_same_rows = latest.catalog is ranking.catalog
+            return latest if is_same_rows else Ranking(ranking.space, latest.labels)

@@ -46,18 +46,22 @@ class OpenSearch:
     spot_check: SpotCheck | None = None
     _snapshots: dict[str, Snapshot] = field(default_factory=dict)
 
-    def hold(self) -> str:
-        """Take a snapshot, and return its key."""
+    def hold(self, like: str | None = None) -> str:
+        """Take a snapshot, with the marks of `like` if that is held, and return its key."""
         with self.search.lock:
-            snapshot = self.search.snapshot()
+            snapshot = self.search.snapshot(self._snapshots.get(like or ""))
             others = [x for x in self._snapshots.items() if x[0] != snapshot.key]
+            for _, other in others:
+                other.release()
             self._snapshots = dict([*others, (snapshot.key, snapshot)][-_MOST_SNAPSHOTS:])
             return snapshot.key
 
     def held(self, key: str) -> Snapshot:
         """One from before a restart is taken again, if the search has not changed since."""
         with self.search.lock:
-            if key in self._snapshots or self.hold() == key:
+            if key not in self._snapshots and self.search.snapshot().key == key:
+                self.hold()
+            if key in self._snapshots:
                 return self._snapshots[key]
         raise OutdatedError("The results were out of date. Check the new ones, and try again.")
 

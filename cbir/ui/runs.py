@@ -9,10 +9,6 @@ from cbir.evaluation.report import Results
 from cbir.index.report import Progress
 
 
-class _StoppedError(Exception):
-    pass
-
-
 class Runs:
     """One collection's run, if any, and the report of the last one that finished."""
 
@@ -38,8 +34,6 @@ class Runs:
     def _run(self, experiment: Callable[[Progress], Results]) -> None:
         try:
             self.results = experiment(self._advance)
-        except _StoppedError:
-            pass
         except CbirError as error:
             self.error = error
         except Exception:
@@ -50,5 +44,5 @@ class Runs:
 
     def _advance(self, stage: str, done: int, total: int) -> None:
         if self._stopping.is_set():
-            raise _StoppedError
+            raise CbirError("The evaluation was stopped.")
         self.progress = stage, done, total

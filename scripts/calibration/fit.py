@@ -17,7 +17,7 @@ from sklearn.neural_network import MLPClassifier
 from cbir.learn import calibration
 
 # Longer training learns the sets' classes by heart, and does worse on held-out sets.
-NETWORKS, HIDDEN, EPOCHS, PENALTY, RATE = 4, (48, 24), 5, 0.2, 3e-3
+NETWORKS, HIDDEN, EPOCHS, PENALTY, RATE = 4, (48, 24), 6, 0.15, 3e-3
 
 State = dict[str, Any]
 
@@ -66,12 +66,12 @@ def report(states: Sequence[State], names: Sequence[str], layers: list[np.ndarra
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("work", type=Path)
+    parser.add_argument("work", type=Path, nargs="+")
     parser.add_argument("--hold-out", metavar="SET", nargs="+", default=[])
     parser.add_argument("--to", type=Path, help="write the weights here")
     args = parser.parse_args()
 
-    files = sorted(args.work.glob("searches *.pickle"))
+    files = [file for work in args.work for file in sorted(work.glob("searches *.pickle"))]
     states = [state for file in files for state in pickle.loads(file.read_bytes())]
     names, held_out = list(states[0]["features"]), set(args.hold_out)
     layers = fit([each for each in states if not held_out & each["sets"]], names)

@@ -39,6 +39,13 @@ def test_what_is_on_screen_is_what_is_exported(tab):
     tab.dialog.locator("[name=what]").select_option("score")
     tab.download(lambda: tab.submit("Export"))
     assert exported(tab) == [names[0], *names[4:]]
+    # Neither the line nor a reload learns from the crosses.
+    tab.press("Looser")
+    expect(tab.page.get_by_text(f"up from {len(names) - 3} matches")).to_be_visible()
+    tab.settled().press("Undo")
+    expect(tab.button(f"{len(names) - 3} matches")).to_be_visible()
+    tab.page.reload()
+    assert exported(tab.settled()) == tab.names() == [names[0], *names[4:]]
 
 
 def test_undo_and_redo_take_the_last_action_whole(tab):

@@ -66,8 +66,8 @@ def test_a_filter_only_narrows_the_matches(sample, is_large, data):
         search.adjust(where=where)
         passing = {example, *marked, *paths(search.results(999))}
         narrowed = search.matches()
-    unmarked = [hit for hit in everything if hit.path in passing - {example, *marked}]
-    assert [hit for hit in narrowed if hit.path not in {example, *marked}] == unmarked
+    given = {example, *marked}
+    assert set(paths(narrowed)) - given == set(paths(everything)) & passing - given
     assert set(paths(narrowed)) <= set(paths(everything))
 
 
@@ -164,12 +164,23 @@ def test_a_snapshot_changes_only_by_the_pictures_marked_since(sample, tmp_path):
     expected = {*matches, results[-1].path} - set(matches[1:4])
     assert set(paths(shown.matches())) == expected
     assert (shown.tally(0).total, shown.results(99)) == (len(expected), results)
+    assert shown.tally(0).unmarked == len(matches) - 4
+    assert next(x.chance for x in shown.matches() if x.path == results[-1].path) == 1
+    shown.release()
     shown.export(tmp_path / "set.csv")
     with (tmp_path / "set.csv").open() as file:
         assert {row["path"] for row in csv.DictReader(file)} == set(map(str, expected))
     assert search.snapshot().key != shown.key
     search.undo()
     assert search.snapshot().key == shown.key
+
+
+def test_a_snapshot_exports_files_that_have_moved_since(photos, folder, tmp_path):
+    shown = photos.search(folder / "cat/0.jpg").snapshot()
+    (folder / "cat/0.jpg").rename(folder / "moved.jpg")
+    photos.update()
+    assert shown.export(tmp_path / "out") == []
+    assert (tmp_path / "out/moved.jpg").exists()
 
 
 @pytest.mark.parametrize("typed", [" trip ", '"2019/trip"', "Trip/", "2019\\trip"])

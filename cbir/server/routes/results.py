@@ -124,7 +124,7 @@ def draw_spot_check(opened: Opened, limit: Questions = 30) -> Any:
 @router.post("/spot-check/estimate")
 def estimate_spot_check(opened: Opened, body: inputs.Answers) -> Estimate:
     """From answers to the last spot check: precision and number missed, with 90% intervals."""
-    # The same marks draw the same questions, so a restart loses none.
+    # The same marks draw the same questions, so those of the usual number outlive a restart.
     check = opened.spot_check or opened.search.spot_check()
     asked = {hit.id: hit for hit in check.questions}
     if not asked.keys() >= {*body.relevant, *body.irrelevant}:

@@ -4,7 +4,7 @@ from contextlib import nullcontext
 from itertools import chain
 from typing import Annotated, Any
 
-from fastapi import APIRouter, File, Form, Path, Request, Response, UploadFile
+from fastapi import APIRouter, File, Form, Path, Query, Request, Response, UploadFile
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field, ValidationError
 
@@ -50,6 +50,7 @@ class MarkIds(BaseModel):
 
 class SnapshotState(outputs.SearchState):
     snapshot: str
+    is_behind: bool = Field(description="There are marks that it has not learned from.")
 
 
 @router.post("", status_code=201)
@@ -90,11 +91,16 @@ def get_search(workspace: Space, opened: Opened) -> outputs.SearchState:
 
 
 @router.post("/{search_id}/snapshots")
-def take_snapshot(workspace: Space, opened: Opened) -> SnapshotState:
+def take_snapshot(
+    workspace: Space,
+    opened: Opened,
+    like: Annotated[str | None, Query(description="Learn only from this snapshot's marks.")] = None,
+) -> SnapshotState:
     """Hold the ranking as it is now, for the routes that take a `snapshot`."""
     with opened.search.lock:
+        key, state = opened.hold(like), outputs.search_state(workspace, opened)
         return SnapshotState(
-            **dict(outputs.search_state(workspace, opened)), snapshot=opened.hold()
+            **dict(state), snapshot=key, is_behind=key != opened.search.snapshot().key
         )
 
 

@@ -81,11 +81,11 @@ export function askingPanel(search, { settled }) {
     h(
       ".heading",
       h("h2", "Check these"),
-      h("span.faint", "These marks disagree with your others. Change any that was a slip."),
+      h("span.faint", "These marks do not fit the search. Change any that was a slip."),
     ),
     grid(state.doubts, { ...tiles, kind: "small", label: "Check these" }),
   ];
-  const element = h(".asking.card", examples(search), h("section.stack", settled && settledNotice(search), asked, doubts));
+  const element = h(".asking.card", examples(search), h("section.stack", settled && !doubts && settledNotice(search), asked, doubts));
   element.paint = () => (rest.disabled = !search.unanswered().length);
   return element;
 }

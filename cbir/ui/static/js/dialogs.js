@@ -67,8 +67,10 @@ export function confirm(title, text, label, action, kind = "danger") {
   );
 }
 
+export const dismissToast = () => host.querySelector(".toast")?.remove();
+
 export function toast(text, role = "status", action = null) {
-  host.querySelector(".toast")?.remove();
+  dismissToast();
   // A popover is drawn above any open dialog.
   const element = h(".toast", { role, popover: "manual", onclick: () => element.remove() }, text, action);
   // Outside an open dialog, it could not be clicked.

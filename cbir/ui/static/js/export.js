@@ -85,7 +85,10 @@ function exportDialog(route, { choices, chosen, suggested, keyword, hasBoxes, as
 
 export async function showExport(search) {
   const { name } = search.state;
+  // Another tab may have marked pictures, and those marks count.
+  await search.marks.load();
   const { matches, pictures } = await search.ask("results", { limit: 1 });
+  search.results.recount();
   const all = count(matches, "match", "matches");
   const what = select(
     "what",

@@ -1,6 +1,6 @@
 // The ranking with its line where the matches end, and the matches as a set.
 
-import { get, patch } from "./api.js";
+import { get, patch, post } from "./api.js";
 import { toast } from "./dialogs.js";
 import { button, fill, h, select } from "./dom.js";
 import { grid } from "./grid.js";
@@ -67,7 +67,7 @@ export class Results {
     this.verdict = h("strong");
     this.more = button("Show more", () => this.extend(), { kind: "more" });
     this.toLine = button("Go to their end", () => this.showLine());
-    this.cut = this.line();
+    this.cut = this.line(page);
     this.cut.hidden = this.tab === "new";
     fill(this.element, this.heading(), this.emptiness(page), this.above, this.cut, this.below, this.more);
     this.add(page);
@@ -173,18 +173,18 @@ export class Results {
   /** Chances have gaps, in which a step changes nothing. So step on until the matches change. */
   async moveLine(sign) {
     const { search } = this;
-    const tally = () => get(`${search.route}/results`, { limit: 0 });
-    await search.marks.flush();
-    const [before, first] = [await tally(), search.state.options.strictness];
-    let [after, strictness] = [before, first];
+    // Only the line moves: marks since the last Refine are not learned from.
+    const [before, first] = [await this.tally(), search.state.options.strictness];
+    let [after, strictness, like] = [before, first, search.state.snapshot];
     const isSame = () => matchCount(after) === matchCount(before);
     while (isSame() && sign * strictness < 1) {
       strictness = Math.max(-1, Math.min(1, strictness + sign * STRICTNESS_STEP));
       await patch(search.route, { strictness });
-      after = await tally();
+      like = (await post(`${search.route}/snapshots`, null, { like })).snapshot;
+      after = await this.tally(search.reader(like));
     }
     search.history.note({ before: { strictness: first }, after: { strictness } });
-    await search.refine({ inPlace: true, reach: reaching(after.matches) });
+    await search.refine({ inPlace: true, reach: reaching(after.matches), like });
     this.cut.scrollIntoView({ block: "center" });
     toast(
       isSame()
@@ -193,11 +193,11 @@ export class Results {
     );
   }
 
-  line() {
+  line({ unmarked_matches: above }) {
     const { search } = this;
     const { strictness } = search.state.options;
     const move = (label, sign, title) =>
-      button(label, () => this.moveLine(sign), { title, disabled: sign * strictness >= 1, "data-repeats": true });
+      button(label, () => this.moveLine(sign), { title, disabled: sign * strictness >= 1 || (sign > 0 && !above), "data-repeats": true });
     return h(
       ".cut",
       this.verdict,

@@ -3,6 +3,7 @@
 import { go, searchFrom } from "./address.js";
 import { get, patch, post, Refusal } from "./api.js";
 import { askingPanel } from "./asking.js";
+import { dismissToast } from "./dialogs.js";
 import { busy, button, fill, h, scrollToTop } from "./dom.js";
 import { filterCount } from "./filters.js";
 import { paintMarks } from "./grid.js";
@@ -45,7 +46,7 @@ class OpenSearch {
   }
 
   get hasNewMarks() {
-    return this.marks.version !== this.#rankedVersion;
+    return this.state.is_behind || this.marks.version !== this.#rankedVersion;
   }
 
   get isFiltered() {
@@ -73,6 +74,7 @@ class OpenSearch {
     paintMarks(this.element.parentElement);
     this.toolbar?.paint();
     this.asking?.paint();
+    this.#remember();
     const { version, unsent } = this.marks;
     if (!this.state || unsent.length || version === this.#countedVersion) return;
     this.#countedVersion = version;
@@ -80,13 +82,29 @@ class OpenSearch {
     this.results.recount().catch(() => {});
   }
 
-  /** Rank with every mark so far, and ask anew. `inPlace` keeps the length and the scroll. */
-  refine({ inPlace = false, reach = 0 } = {}) {
+  /** A set that was cleaned by hand outlives a reload. */
+  #remember() {
+    if (!this.state) return;
+    const shown = this.hasNewMarks ? { like: this.state.snapshot, tab: this.results.tab } : {};
+    sessionStorage.setItem(`${this.marks.address} shown`, JSON.stringify(shown));
+  }
+
+  open() {
+    const { like, tab = "results" } = JSON.parse(sessionStorage.getItem(`${this.marks.address} shown`) ?? "{}");
+    this.results.tab = tab;
+    return this.refine({ like });
+  }
+
+  /**
+   * Rank with every mark so far, and ask anew. `inPlace` keeps the length and the scroll.
+   * With the key of a snapshot as `like`, it learns only from that one's marks.
+   */
+  refine({ inPlace = false, reach = 0, like } = {}) {
     return busy(this.element, async () => {
       const ticket = ++this.#ticket;
       await this.marks.flush();
       const { depth, version } = this.marks;
-      const state = await post(`${this.route}/snapshots`);
+      const state = await post(`${this.route}/snapshots`, null, { like });
       const read = this.reader(state.snapshot);
       const [{ pictures: questions }, results] = await Promise.all([
         read("suggest", { limit: QUESTIONS }),
@@ -95,7 +113,7 @@ class OpenSearch {
       ]);
       if (ticket !== this.#ticket || this.signal.aborted) return;
       Object.assign(this, { state, questions });
-      this.#rankedAt = depth;
+      if (!state.is_behind) this.#rankedAt = depth;
       this.#rankedVersion = this.#countedVersion = version;
       if (inPlace) return this.results.keepingFocus(() => this.#draw(results));
       const hadFocus = this.element.matches(":focus-within");
@@ -123,7 +141,7 @@ class OpenSearch {
 
   async #apply(options) {
     await patch(this.route, options);
-    await this.refine({ inPlace: "strictness" in options });
+    await this.refine("strictness" in options ? { inPlace: true, like: this.state.snapshot } : {});
   }
 
   async mend() {
@@ -142,6 +160,7 @@ class OpenSearch {
 
   /** A mark that the ranking has not seen yet is just taken off its tile. */
   undo = async () => {
+    dismissToast();
     const step = await this.history.undo();
     if (step && this.marks.depth < this.#rankedAt) await this.refine();
     this.paint();
@@ -154,7 +173,7 @@ class OpenSearch {
 export async function showSearch(element, id, choices, signal) {
   const search = new OpenSearch(element, id, choices, signal);
   try {
-    await search.refine();
+    await search.open();
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     if (signal.aborted) return;

@@ -40,6 +40,7 @@ export async function showSpotCheck(search) {
     paintMarks(body);
     const left = having(undefined).length;
     const fate = { relevant: "count as right", irrelevant: "count as wrong" }[ofTheRest()] ?? "are left out";
+    none.hidden = having("relevant").length > 0;
     finish.disabled = left === pictures.length;
     tally.textContent = finish.disabled
       ? "No answers yet."
@@ -64,21 +65,28 @@ export async function showSpotCheck(search) {
         figure(precision, percent, "of the matches are right"),
         figure(missed, number, "right pictures are missed"),
       ),
-      h(".row.end", button("Keep my answers as marks", keep, { kind: "primary" })),
+      h("p.faint", tally.textContent),
+      h(".row.end", button("Change my answers", ask), button("Keep my answers as marks", keep, { kind: "primary" })),
     );
   }
 
   const finish = button("Estimate", estimate, { kind: "primary" });
-  fill(
-    body,
-    h(
-      "p.faint",
-      "These were drawn at random from both sides of the line. Click every right one, or cross out every wrong one.",
-    ),
-    grid(pictures, { marks, kind: "even.many", label: "Spot check", enlarge: (...where) => view(...where, { marks }) }),
-    h(".row.end.footer", tally, finish),
-  );
-  paint();
+  const none = button("None is right", () => marks.set(pictures, "irrelevant"));
+
+  function ask() {
+    body.closest("dialog")?.classList.add("wide");
+    const about = "These were drawn at random from both sides of the line. Click every right one, or cross out every wrong one.";
+    const enlarge = (...where) => view(...where, { marks });
+    fill(
+      body,
+      h("p.faint", about),
+      grid(pictures, { marks, kind: "even.many", label: "Spot check", enlarge }),
+      h(".row.end.footer", tally, none, finish),
+    );
+    paint();
+  }
+
+  ask();
   const check = dialog("Spot check", pictures.length ? body : h("p.empty", "Every picture is marked already."), {
     kind: "wide",
     staysOpen: true,

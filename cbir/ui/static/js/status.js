@@ -1,7 +1,7 @@
 // The collection's status, kept current while it is being indexed.
 
 import { get, post, remove } from "./api.js";
-import { toast } from "./dialogs.js";
+import { dismissToast, toast } from "./dialogs.js";
 import { button } from "./dom.js";
 
 const BUSY_PAUSE = 400;
@@ -88,6 +88,7 @@ function missed(error) {
 }
 
 function took(update) {
+  if (outage) dismissToast();
   outage = null;
   const isNews = update.number !== status.update.number || update.phase !== status.update.phase;
   if (isNews && !["running", "stopping"].includes(update.phase)) return reloadStatus();
