@@ -13,6 +13,7 @@ from cbir import places
 from cbir.collection import Collection
 from cbir.errors import CbirError, NotFoundError
 from cbir.features import models
+from cbir.features.models.speed import seconds_per_picture
 from cbir.index import locate
 from cbir.places import AnyPath
 from cbir.search.matches import SpotCheck
@@ -20,6 +21,7 @@ from cbir.search.search import Search, Snapshot
 from cbir.server.decoding import Decoder
 from cbir.server.updates import Update, Updater
 from cbir.text import printable
+from cbir.workers import usable_cores
 
 # Each holds its scores and its marks' features. One that is dropped is read from the index again.
 MOST_SEARCHES = 32
@@ -195,6 +197,8 @@ class Workspace:
         return None
 
     def _search_once(self) -> None:
+        # The page's first request asks for this.
+        seconds_per_picture(models.MODELS["dinov2"], usable_cores())
         with suppress(CbirError):
             first = self.first.gallery(1)
             importlib.import_module("ot")

@@ -9,7 +9,7 @@ from cbir.features.models.catalogue import Model
 from cbir.features.models.embed import session_of
 
 _TOKENS, _WIDTH = 256, 384
-_TRIES = 8
+_TRIES = 20
 
 
 def seconds_per_picture(model: Model, cores: int) -> float:
