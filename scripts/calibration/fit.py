@@ -22,6 +22,10 @@ NETWORKS, HIDDEN, EPOCHS, PENALTY, RATE = 4, (48, 24), 6, 0.15, 3e-3
 State = dict[str, Any]
 
 
+def sets_of(state: State) -> set[str]:
+    return {name.removesuffix("-bursts") for name in state["sets"]}
+
+
 def inputs_of(states: Sequence[State], names: Sequence[str]) -> np.ndarray:
     return np.column_stack(
         [np.concatenate([x["features"][name] for x in states]) for name in names]
@@ -74,8 +78,8 @@ def main() -> None:
     files = [file for work in args.work for file in sorted(work.glob("searches *.pickle"))]
     states = [state for file in files for state in pickle.loads(file.read_bytes())]
     names, held_out = list(states[0]["features"]), set(args.hold_out)
-    layers = fit([each for each in states if not held_out & each["sets"]], names)
-    report([each for each in states if each["sets"] <= (held_out or each["sets"])], names, layers)
+    layers = fit([each for each in states if not held_out & sets_of(each)], names)
+    report([each for each in states if not held_out or sets_of(each) <= held_out], names, layers)
     if target := args.to or (None if held_out else calibration.WEIGHTS):
         np.savez(target, *layers, features=names)
 

@@ -29,7 +29,7 @@ class Model:
     architecture: str  # which graph and which preprocessing its weights go with
     dimensions: int
     has_text: bool
-    cost: float  # the time to index a picture, in the blocks that `speed` times
+    cost: float  # one core's time for a picture, in the blocks that `speed` times
     repository: str
     revision: str
     recipe: int  # raise it with any change to preprocessing, the graphs or their quantisation
@@ -57,7 +57,7 @@ MODELS = {
         architecture="dinov2",
         dimensions=384,
         has_text=False,
-        cost=15,
+        cost=19,
         repository="facebook/dinov2-small",
         revision="ed25f3a31f01632728cabb09d1542f84ab7b0056",
         recipe=1,
@@ -75,7 +75,7 @@ MODELS = {
         architecture="siglip2",
         dimensions=768,
         has_text=True,
-        cost=39,
+        cost=51,
         repository="google/siglip2-base-patch16-224",
         revision="75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
         recipe=2,

@@ -9,15 +9,15 @@ from cbir.features.models.catalogue import Model
 from cbir.features.models.embed import session_of
 
 _TOKENS, _WIDTH = 256, 384
-_TRIES = 20
+_TRIES = 12
 
 
 def seconds_per_picture(model: Model, cores: int) -> float:
-    return model.cost * _seconds_per_block(cores)
+    return model.cost * _seconds_per_block() / cores
 
 
 @cache
-def _seconds_per_block(cores: int) -> float:
+def _seconds_per_block() -> float:
     """Time a transformer's feed-forward block, made of the 8-bit products that the models use."""
     from cbir.features.models.graph import Graph, Linear
     from cbir.features.models.transformer import Mlp, Norm, add_mlp
@@ -30,5 +30,5 @@ def _seconds_per_block(cores: int) -> float:
     block = Mlp(Norm(ones(_WIDTH), ones(_WIDTH)), expand, contract, "none")
     graph = Graph(np.float32, (1, _TOKENS, _WIDTH))
     built = graph.finish(add_mlp(graph, graph.input, block, _TOKENS), _WIDTH, _TOKENS)
-    session, tokens = session_of(built.SerializeToString(), cores), ones(1, _TOKENS, _WIDTH)
+    session, tokens = session_of(built.SerializeToString(), 1), ones(1, _TOKENS, _WIDTH)
     return min(repeat(lambda: session.run(None, {graph.input: tokens}), number=1, repeat=_TRIES))
