@@ -32,8 +32,8 @@ _DOUBTED, _ALWAYS_DOUBTED = 0.2, 0.02
 _MOST_DOUBTS, _MOST_DOUBTED_SHARE = 2, 1 / 15
 # Log-odds for each unit of score above all the unmarked pictures, where no band says more.
 _SLOPE = 8.0
-# The set is settled if so few of its pictures are expected to be wrong or missed.
-_SETTLED_F1 = 0.9
+# The set is settled at this expected F1.
+_SETTLED_F1 = 0.95
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,13 @@
 import io
 import json
 import os
+import shutil
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import cbir
 from cbir.cli import main
@@ -174,3 +176,29 @@ def test_status_follows_a_move_and_forget_does_not(run, photos, folder):
     moved = folder.rename(folder.with_name("moved"))
     assert "has no index" in run("forget", moved, code=1)
     assert run("status", moved, "--json")["pictures"] == 12
+
+
+def test_advice_is_that_of_the_interface_in_use(photos, folder):
+    with pytest.raises(cbir.CbirError, match=r"update\(model='siglip2'\)"):
+        photos.search(text="a cat")
+    refused = command("search", folder, "--text", "a cat").stderr
+    assert b"--model siglip2" in refused
+    assert b"update(" not in refused
+    shutil.rmtree(folder / "cat")
+    (folder / "cat").mkdir()
+    assert b"--prune" in command("index", folder).stderr
+
+
+def test_a_search_says_when_nothing_matches(sample, tmp_path):
+    Image.new("RGB", (99, 99), "magenta").save(tmp_path / "blank.png")
+    done = command(
+        "search",
+        sample.root,
+        tmp_path / "blank.png",
+        "--index-dir",
+        sample.index_dir,
+        "--strictness",
+        1,
+    )
+    assert b"Nothing here matches" in done.stderr
+    assert len(done.stdout.splitlines()) == 20

@@ -5,6 +5,7 @@ from html.parser import HTMLParser
 
 import numpy as np
 import pytest
+from sklearn.metrics import f1_score
 
 from cbir.cli import main
 from cbir.evaluation import Protocol, headline, labels_from_folders, measure
@@ -112,3 +113,23 @@ def test_mistakes_get_one_line_and_leave_no_file(
     assert main(["eval", str(photos.root), "--workers", "1", *options]) == 1
     assert cause in capsys.readouterr().err.splitlines()[-1]
     assert {file.name: file.read_bytes() for file in tmp_path.glob("*.*")} == {"taken.csv": b"mine"}
+
+
+@pytest.mark.parametrize("habit", ["crosses", "ticks"])
+def test_a_habit_gives_one_kind_of_mark_and_the_f1_of_the_matches(
+    sample, on_sample, habit, tmp_path
+):
+    options = ["--queries", 6, "--rounds", 1, "--per-round", 3, "--methods", "default"]
+    printed = on_sample(*options, "--habit", habit, "--workers", 1, "--to", tmp_path / "raw.json")
+    assert "F1 of the matches" in printed
+    saved, f1s = json.loads((tmp_path / "raw.json").read_bytes()), []
+    for trace in saved["raw"]:
+        answers = trace["rounds"][1]["answers"]
+        assert {x["mark"] for x in answers} <= {"relevant" if habit == "ticks" else "irrelevant"}
+        search, marked = sample.search(trace["query"]), [x["path"] for x in answers]
+        search.mark(*((marked, []) if habit == "ticks" else ([], marked)))
+        matches = {hit.path for hit in search.matches()}
+        others = [path for path in sample.paths if str(path) != trace["query"]]
+        truth = [path.parent.name == trace["class"] for path in others]
+        f1s.append(f1_score(truth, [path in matches for path in others]))
+    assert saved["methods"]["default"]["by_round"]["f1"][1]["mean"] == pytest.approx(np.mean(f1s))
