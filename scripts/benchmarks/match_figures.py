@@ -101,7 +101,7 @@ def slips(photos: cbir.Collection, classes: Classes, queries: list[Path]) -> Non
 
 def stopping(photos: cbir.Collection, classes: Classes, count: int, seed: int) -> None:
     """Answer for 8 rounds. What do 30 more answers change, where it says so and where not?"""
-    found: dict[str, list[tuple[float, float, float]]] = {"settled": [], "not settled": []}
+    found: dict[str, list[tuple[float, ...]]] = {"settled": [], "not settled": []}
     reached = []
     for query in (path for each in queries_of(classes, count, seed).values() for path in each):
         wanted = {path for path in classes if classes[path] == classes[query]}
