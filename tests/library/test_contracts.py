@@ -94,5 +94,7 @@ def test_a_rankers_bonus_fades_with_the_marks(sample, marks, share):
 
     plain, raised = (sample.search(sample.paths[0], ranker=x) for x in ("vector", Generous()))
     for search in (plain, raised):
-        search.mark(irrelevant=sample.paths[100 : 100 + marks])
+        # With marks of one kind, the bonus would also change which pictures count as passed over.
+        marked = sample.paths[100 : 100 + marks]
+        search.mark(relevant=marked[::2], irrelevant=marked[1::2])
     assert raised.results(1)[0].score - plain.results(1)[0].score == pytest.approx(2 * share)
