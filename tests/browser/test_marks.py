@@ -35,6 +35,8 @@ def test_clicks_outlive_a_reload_or_a_closing_right_after_them(new_tab):
     tab.settled().expect_count(26, 14)
     assert tab.stored_marks() == marks
 
+    tab.press("Refine")
+    tab.settled()
     marks |= tab.tiles().evaluate_all(CLICK_ALL, 40)
     assert len(marks) == 80
     tab.page.close(run_before_unload=True)

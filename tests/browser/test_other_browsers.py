@@ -100,6 +100,9 @@ def test_the_main_loop(start):
         assert shown("Matches") + shown("Other results") == ranked
         press("z")
         eventually(counts, [2, 1])
+        questions = [each["id"] for each in ask("suggest")["pictures"]]
+        eventually(lambda: shown("Questions"), questions)
+        first(SETTLED)
 
         browser.refresh()
         first(SETTLED)
