@@ -9,16 +9,19 @@ import numpy as np
 
 from cbir import export
 from cbir.arguments import as_list, count_of
+from cbir.duplicates import finder, groups
+from cbir.duplicates.groups import Group
 from cbir.errors import CbirError
-from cbir.features import duplicates, extractors, models
-from cbir.index import browse, pictures, pipeline, status
-from cbir.index.catalog import read_features
+from cbir.features import models
+from cbir.index import browse, locate, pictures, pipeline, status
 from cbir.index.hits import Hit, Hits, Member
 from cbir.index.index import Details, Index
 from cbir.index.pictures import Source
 from cbir.index.report import Progress, Report, Skipped
+from cbir.labels import adoption, distinctions
 from cbir.learn.feedback import Layout
 from cbir.places import AnyPath, absolute
+from cbir.text import encodable
 from cbir.threads import one_blas_thread
 
 if TYPE_CHECKING:
@@ -31,7 +34,7 @@ class Collection:
     """Opens or creates the index of a folder. Nothing is ever written to the folder itself.
 
     Without `create`, a folder with no index is an error. Without `follow`, the index of a library
-    that seems to have moved here is left alone.
+    that seems to have moved here is left alone, and no labels come from other indexes.
     """
 
     def __init__(
@@ -45,6 +48,7 @@ class Collection:
         self.root = absolute(folder)
         directory = None if index_dir is None else absolute(index_dir)
         self.index = Index(self.root, directory, create=create, follow=follow)
+        self._follows = follow
         self.index_dir, self.id = self.index.database.directory, self.index.id
 
     def __repr__(self) -> str:
@@ -70,6 +74,7 @@ class Collection:
         exclude: Iterable[str] | None = None,
         prune: bool = False,
         retry: bool = False,
+        download: bool = False,
         workers: int | None = None,
         cluster: str | None = None,
         progress: Progress | None = None,
@@ -79,6 +84,7 @@ class Collection:
         `model` is downloaded if need be, or read from the folder `weights`. It is remembered,
         and so are the `exclude` patterns. `prune` confirms that suddenly empty folders are not
         an unplugged drive, and `retry` tries skipped files again although they are unchanged.
+        `download` also reads the files that are only in the cloud.
         """
         progress = progress or (lambda stage, done, total: None)
         if workers is not None and not (isinstance(workers, int) and workers > 0):
@@ -89,7 +95,26 @@ class Collection:
             raise CbirError("Name the model that these weights belong to.")
         patterns = None if exclude is None else as_list(exclude)
         backend = _backend(workers, cluster)
-        return self.index.update(as_list(model), patterns, backend, progress, prune, retry)
+        choices = {"prune": prune, "retry": retry, "download": download}
+        return self.index.update(
+            as_list(model), patterns, backend, progress, self._adopt, **choices
+        )
+
+    def _adopt(self, report: Report) -> None:
+        others = locate.relatives(self.index_dir) if self._follows else []
+        report.adopted = adoption.adopt(self.index.database, others)
+
+    def with_model(self, model: str, **options: Any) -> "Collection":
+        """This collection with one more model, as a twin with no labels. This one stays as it is.
+
+        The twin keeps its vectors inside this index's folder. `options` are those of `update`.
+        """
+        if models.find_model(model).name in self.models:
+            return self
+        twin = Collection(self.root, locate.trial_directory(self.index_dir, model))
+        twin.index.set_setting("models", self.models)
+        twin.update(model, exclude=self.index.setting("exclude", []), prune=True, **options)
+        return twin
 
     def drop_model(self, name: str) -> None:
         """Remove a model's vectors. Marks and saved searches stay."""
@@ -176,22 +201,44 @@ class Collection:
         return self.index.thumbnail(self._content(picture))
 
     def details(self, members: Iterable[Member]) -> list[Details]:
-        return self.index.details([self._content(each) for each in as_list(members)])
+        hits = [self._hit(each) for each in as_list(members)]
+        return self.index.details([hit.content for hit in hits], [hit.path for hit in hits])
 
-    def duplicates(self) -> list[list[Path]]:
-        """Groups of paths that are the same picture, each with its largest copy first."""
-        groups = browse.duplicate_groups(self.index.catalog())
-        return [[hit.path for hit in group] for group in groups]
+    # Duplicates
+
+    def duplicates(self, *, similar: bool = False, progress: Progress | None = None) -> list[Group]:
+        """Groups of paths that show the same picture, each with its best original first.
+
+        With `similar`, also crops, borders, watermarks, small turns, grey versions and bursts.
+        """
+        catalog = self.index.catalog()
+        return groups.described(catalog, finder.find(catalog, similar, progress))
+
+    def mark_different(self, *sides: Member | Iterable[Member]) -> str:
+        """Never group these again. Each side is a picture, or several that may stay together.
+
+        `unmark_different` takes the returned id.
+        """
+        numbers = [[self._content(each) for each in as_list(side)] for side in sides]
+        return finder.tell_apart(self.index.catalog(), numbers)
+
+    def unmark_different(self, mark_id: str | None = None) -> None:
+        """Take back one call of `mark_different`, or all of them."""
+        with self.index.database.write() as sql:
+            distinctions.delete(sql, mark_id and encodable(mark_id))
+
+    def fold(self, hits: Sequence[Hit]) -> list[list[Hit]]:
+        """Gather the files of one picture within a list of results, keeping its order."""
+        return [picture for [picture] in self._folded(hits, False)]
+
+    def stack(self, hits: Sequence[Hit]) -> list[list[list[Hit]]]:
+        """As `fold`, with similar pictures gathered into stacks."""
+        return self._folded(hits, True)
 
     @one_blas_thread()
-    def fold(self, hits: Sequence[Hit]) -> list[list[Hit]]:
-        """Gather the duplicates within a list of results, keeping its order."""
-        numbers = np.array([self._content(hit) for hit in hits], int)
-        sketches = read_features(self.index.database, extractors.REGIONS, "sketch", numbers)
-        groups: dict[int, list[Hit]] = {}
-        for hit, leader in zip(hits, duplicates.leaders(sketches).tolist(), strict=True):
-            groups.setdefault(leader, []).append(hit)
-        return list(groups.values())
+    def _folded(self, hits: Sequence[Hit], similar: bool) -> list[list[list[Hit]]]:
+        stacks = finder.fold(self.index.catalog(), [self._content(hit) for hit in hits], similar)
+        return [[[hits[at] for at in picture] for picture in stack] for stack in stacks]
 
     # Searching
 
@@ -224,9 +271,11 @@ class Collection:
         return self.searches.resume(search_id)
 
     def _content(self, member: Member) -> int:
-        if isinstance(member, Hit) and member.collection == self.id:
-            return member.content
-        return self.index.catalog().require(member).content
+        return self._hit(member).content
+
+    def _hit(self, member: Member) -> Hit:
+        is_ours = isinstance(member, Hit) and member.collection == self.id
+        return member if is_ours else self.index.catalog().require(member)  # type: ignore[return-value]
 
 
 def _backend(workers: int | None, cluster: str | None) -> pipeline.Backend:

@@ -22,6 +22,18 @@ def spellings(typed: str) -> list[str]:
     return list(dict.fromkeys([typed, bare or typed, bare.replace("\\ ", " ") or typed]))
 
 
+def is_same_folder(first: AnyPath, second: AnyPath) -> bool:
+    """Where names ignore case, one folder has many spellings."""
+    try:
+        one, other = os.stat(first), os.stat(second)
+    except (OSError, ValueError):
+        return Path(first) == Path(second)
+    if not (one.st_ino and other.st_ino):
+        # WebDAV, and SSHFS on Windows, give every file the number 0.
+        return Path(os.path.realpath(first)) == Path(os.path.realpath(second))
+    return os.path.samestat(one, other)
+
+
 def home() -> Path:
     return Path(os.environ.get("CBIR_HOME") or platformdirs.user_data_dir("cbir", appauthor=False))
 
@@ -32,6 +44,10 @@ def indexes_dir() -> Path:
 
 def models_dir() -> Path:
     return home() / "models"
+
+
+def token_file() -> Path:
+    return home() / "token"
 
 
 def sample_dir() -> Path:

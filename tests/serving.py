@@ -20,7 +20,7 @@ PATIENCE = 180
 @dataclass
 class Server:
     process: subprocess.Popen
-    # As printed: with the token, if there is one.
+    # As printed: with the token.
     link: str
     log_file: Path
 
@@ -41,7 +41,7 @@ class Server:
         return self.log_file.read_text(errors="replace")
 
     def client(self, *, with_token=True):
-        headers = {"authorization": f"Bearer {self.token}"} if self.token and with_token else {}
+        headers = {"authorization": f"Bearer {self.token}"} if with_token else {}
         return httpx.Client(base_url=self.url, headers=headers, timeout=PATIENCE, trust_env=False)
 
     def stop(self):

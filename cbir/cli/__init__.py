@@ -1,6 +1,7 @@
 """The `cbir` command. Each verb is a module with `configure(parser)` and `run(args)`."""
 
 import argparse
+import errno
 import importlib
 import os
 import sys
@@ -18,7 +19,7 @@ COMMANDS = {
     "search": ("search", "find pictures by example, by words and by marks"),
     "saved": ("saved", "list, rename, delete, export or import saved searches"),
     "export": ("export", "write a search's pictures, or the features, elsewhere"),
-    "duplicates": ("duplicates", "list the pictures that are copies of each other"),
+    "duplicates": ("duplicates", "list the pictures that are the same, or similar"),
     "tag": ("tag", "label every picture, from class folders or saved searches"),
     "tune": ("tune", "fit the kernel and the mix to a labelled folder"),
     "eval": ("evaluate", "measure feedback precision on a labelled folder"),
@@ -88,7 +89,27 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("cbir: stopped. Finished work is kept.", file=sys.stderr)
         return 130
     except BrokenPipeError:
-        # The reader has had enough, as `head` does. This keeps Python's last flush quiet.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        # The reader has had enough, as `head` does.
+        _drop_output()
         return 141
+    except (MemoryError, OSError) as error:
+        _drop_output()
+        print(f"cbir: {printable(_cause(error))}. Finished work is kept.", file=sys.stderr)
+        return 1
     return 0
+
+
+def _cause(error: MemoryError | OSError) -> str:
+    if isinstance(error, MemoryError) or error.errno == errno.ENOMEM:
+        return "there is not enough memory. Close other programs, or raise the limit"
+    if error.errno in (errno.ENOSPC, errno.EFBIG) and not error.filename:
+        return f"cannot write the output ({error.strerror})"
+    return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+
+
+def _drop_output() -> None:
+    """Python's last flush would fail again, and say so."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import cbir
-from cbir.index.report import Progress, Report, Skipped
+from cbir.index.report import PassedOver, Progress, Report, Skipped
 from cbir.text import one_line, printable
 
 if TYPE_CHECKING:
@@ -58,7 +58,11 @@ def update(photos: "Collection", **options: Any) -> Report:
 
 
 def summary(counts: Mapping[str, int]) -> str:
-    names = {"held": "kept although out of reach"}
+    names = {
+        "held": "kept although out of reach",
+        "reused": "known from another index",
+        "adopted": "saved searches brought along",
+    }
     shown = {names.get(name, name): n for name, n in counts.items() if n or name not in names}
     return ", ".join(f"{count:,} {name}" for name, count in shown.items())
 
@@ -109,6 +113,10 @@ def note_skipped(skipped: Sequence[Skipped]) -> None:
         note(f"... and {len(skipped) - _MOST_SKIPPED_SHOWN:,} more.")
 
 
+def kinds_text(passed_over: Sequence[PassedOver]) -> str:
+    return ", ".join(f"{each.count:,} {each.kind}" for each in passed_over)
+
+
 def note_exported(target: object, skipped: Sequence[Skipped]) -> None:
     note_skipped(skipped)
     if skipped:
@@ -135,6 +143,8 @@ def write_lines(lines: Iterable[str | Path]) -> None:
 
 
 def size_text(size: float) -> str:
+    if size < 1e5:
+        return f"{size / 1e3:.0f} kB"
     return f"{size / 1e9:.1f} GB" if size >= 1e9 else f"{size / 1e6:.1f} MB"
 
 

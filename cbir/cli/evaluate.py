@@ -48,7 +48,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="append",
         help=f"see below (default: {','.join(USUAL)})",
     )
-    add("--model", metavar="NAME", help="add this model to the index, and its plain baselines")
+    add("--model", metavar="NAME", help="measure with this model too; later searches are as before")
     add("--article", action="store_true", help="repeat the source article's experiment")
 
     add = parser.add_argument_group("the simulated user").add_argument
@@ -118,7 +118,10 @@ def _results(args: argparse.Namespace) -> Results:
     labels = LabelFile.read(args.labels) if args.labels else None
     photos = cbir.Collection(args.folder, args.index_dir)
     # Always: a picture that has moved to another folder has changed its class.
-    common.note_skipped(common.update(photos, model=args.model, workers=args.workers).skipped)
+    common.note_skipped(common.update(photos, workers=args.workers).skipped)
+    if args.model:
+        with common.progress_bars() as progress:
+            photos = photos.with_model(args.model, workers=args.workers, progress=progress)
     setting = Setting.of(photos, labels)
     with common.progress_bars() as progress, runner_of(args.workers, progress) as runner:
         if args.article:

@@ -56,8 +56,25 @@ def _add_options(group: Any, options: dict[str, Option]) -> None:
     for name, each in options.items():
         flag = each.flag or f"--{name.replace('_', '-')}"
         group.add_argument(
-            flag, dest=f"_{name}", metavar=each.metavar, type=each.parse, help=each.help
+            flag,
+            dest=f"_{name}",
+            metavar=each.metavar,
+            type=each.parse,
+            help=each.help,
+            action=_Gather,
         )
+
+
+class _Gather(argparse.Action):
+    """Lists that are given twice add up. Of two other values, neither silently wins."""
+
+    def __call__(self, parser: Any, args: argparse.Namespace, value: Any, flag: Any = None) -> None:
+        earlier = getattr(args, self.dest)
+        if isinstance(earlier, list):
+            value = earlier + value
+        elif earlier not in (None, value):
+            parser.error(f"{flag} is given twice, with different values")
+        setattr(args, self.dest, value)
 
 
 def given(args: argparse.Namespace, options: dict[str, Option] = OPTIONS) -> dict[str, Any]:

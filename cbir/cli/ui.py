@@ -23,7 +23,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--host",
         metavar="ADDRESS",
         default="127.0.0.1",
-        help="listen here; anything but loopback shares the page, behind a token",
+        help="listen here; anything but loopback shares the page with visitors",
     )
     add("--token", action="store_true", help="share on loopback too, as for a tunnel")
     add("--no-browser", action="store_true", help="print the address, and open no browser")
@@ -36,10 +36,10 @@ def run(args: argparse.Namespace) -> None:
 
     if not args.host:
         raise CbirError("Give --host an address, such as 0.0.0.0 for all of this machine's.")
-    access = Access.on(args.host, with_token=args.token)
+    access = Access.on(args.host, share=args.token)
     # Refuse a busy port at once, not after indexing.
     launch.free_port(access.host, args.port)
-    with closing(Workspace(args.folder, args.index_dir, is_shared=bool(access.token))) as space:
+    with closing(Workspace(args.folder, args.index_dir, is_shared=access.is_shared)) as space:
         is_new = not space.first.count()
         space.update()
         if is_new:

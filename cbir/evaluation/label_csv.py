@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
 from cbir.errors import CbirError
-from cbir.evaluation.labels import Labels
+from cbir.evaluation.labels import Labels, usual_spellings
 from cbir.images.formats import SUFFIXES
 from cbir.index.records import Box
 
@@ -85,8 +85,12 @@ def labels_from_csv(
     header = [cell.lower() for cell in rows[start - 1][1]] if start else []
     sides = [header.index(side) for side in _SIDES] if set(_SIDES) <= set(header) else []
     things: dict[Path, dict[str, list[Box]]] = {}
-    for (line, cells), picture in named:
-        if label := " ".join(unicodedata.normalize("NFC", _cell(cells, column)).split()):
+    written = [
+        " ".join(unicodedata.normalize("NFC", _cell(x, column)).split()) for (_, x), _ in named
+    ]
+    usual = usual_spellings(written)
+    for ((line, cells), picture), spelling in zip(named, written, strict=True):
+        if label := usual[spelling]:
             boxes = things.setdefault(picture, {}).setdefault(label, [])
             if any(numbers := [_cell(cells, side) for side in sides]):
                 boxes.append(_box(numbers, f"Line {line} of {source}"))

@@ -1,5 +1,7 @@
 """The truth that a search is measured against: the classes of each labelled picture."""
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -11,6 +13,12 @@ from cbir.index.records import Box
 Things = Mapping[str, Sequence[Box]]
 # Keyed by the absolute paths that a search's hits carry.
 Labels = Mapping[Path, str | Things]
+
+_SPLIT = re.compile(
+    r"(\w+[-_])?(train(ing|val)?|test(ing)?|val(id(ation)?)?|dev|eval)"
+    r"([-_ ]?(set|data|images|\d+))?",
+    re.IGNORECASE,
+)
 
 
 def things_in(label: str | Things) -> Things:
@@ -30,8 +38,39 @@ def area(box: Box) -> float:
 
 
 def labels_from_folders(root: Path, paths: Iterable[Path]) -> dict[Path, str]:
-    """A picture's class is its own folder, such as "animals/cats". One in `root` has none."""
-    return {path: path.parent.relative_to(root).as_posix() for path in paths if path.parent != root}
+    """A picture's class is its own folder, such as "animals/cats". One in `root` has none.
+
+    A data set's splits are no part of a class: "train/cats" and "test/cats" are both "cats".
+    """
+    folders = {path: path.parent.relative_to(root).parts for path in paths}
+    # Among "car" and "plane", "train" is a class. It is a split if it has another beside it.
+    splits: dict[tuple[str, ...], set[str]] = {}
+    for parts in set(folders.values()):
+        for at in (at for at, part in enumerate(parts) if _SPLIT.fullmatch(part)):
+            splits.setdefault(parts[:at], set()).add(parts[at])
+
+    def class_of(parts: tuple[str, ...]) -> str:
+        are_splits = (
+            x in (own := splits.get(parts[:at], ())) and len(own) > 1 for at, x in enumerate(parts)
+        )
+        return "/".join(x for x, is_split in zip(parts, are_splits, strict=True) if not is_split)
+
+    names = {parts: class_of(parts) for parts in set(folders.values())}
+    usual = usual_spellings(names[parts] for parts in folders.values())
+    return {path: usual[name] for path, parts in folders.items() if (name := names[parts])}
+
+
+def usual_spellings(names: Iterable[str]) -> dict[str, str]:
+    """For each name, the commonest of those that differ from it only in case or width."""
+    counts = Counter(names)
+    usual: dict[str, str] = {}
+    for name in sorted(counts, key=lambda name: (-counts[name], name)):
+        usual.setdefault(_folded(name), name)
+    return {name: usual[_folded(name)] for name in counts}
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def one_class_each(labels: Labels) -> dict[Path, str] | None:
@@ -66,9 +105,4 @@ def check_labels(labels: Labels, pictures: int) -> list[str]:
         )
     if inner := sorted(label for label in sizes if label.rpartition("/")[0] in sizes):
         notes.append(f"{inner[0]!r} counts as a class of its own, apart from the one around it.")
-    spellings: dict[str, str] = {}
-    for label in sorted(sizes):
-        if (other := spellings.setdefault(label.casefold(), label)) != label:
-            notes.append(f"{other!r} and {label!r} differ only in case, and count as two classes.")
-            break
     return notes

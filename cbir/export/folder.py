@@ -1,5 +1,6 @@
 """Pictures as copies or links in folders. One that is there already is not added again."""
 
+import errno
 import filecmp
 import os
 import re
@@ -8,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
 
+from cbir.errors import CbirError
 from cbir.export import sidecar
 from cbir.export.archive import Files
 from cbir.export.target import Names, new_file, unreadable
@@ -17,6 +19,7 @@ from cbir.text import file_name
 
 # The folder of each label.
 Places = Mapping[str | None, Path]
+_PRIVILEGE_NOT_HELD = 1314
 
 
 def names_of(classes: Sequence[str]) -> dict[str, str]:
@@ -40,7 +43,7 @@ def write(files: Files, places: Places, link: bool, xmp: bool) -> list[Skipped]:
         folder = places[label]
         target = folder / names_in(folder).take(source.name, partial(_holds, folder, source))
         if link and not target.exists():
-            target.symlink_to(source)
+            _link(target, source)
         elif not link and (target.is_symlink() or not target.exists()):
             # A link to the same picture is no copy of it, and is replaced.
             with source.open("rb") as original, new_file(target, may_exist=target.exists()) as copy:
@@ -50,6 +53,19 @@ def write(files: Files, places: Places, link: bool, xmp: bool) -> list[Skipped]:
         if xmp and label and (problem := add_keyword(target, label)):
             skipped.append(problem)
     return skipped
+
+
+def _link(target: Path, source: Path) -> None:
+    try:
+        target.symlink_to(source)
+    except OSError as error:
+        if getattr(error, "winerror", None) == _PRIVILEGE_NOT_HELD:
+            cause = "Windows lets this account make links only in Developer Mode. Turn that on"
+        elif error.errno in (errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS, errno.EINVAL):
+            cause = f"The drive of {target.parent} cannot hold links. Choose another drive"
+        else:
+            raise
+        raise CbirError(f"{cause}, or export copies.") from error
 
 
 def misplaced(files: Files, places: Places) -> list[Path]:

@@ -4,9 +4,11 @@ import csv
 import io
 import json
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
+from cbir.duplicates.groups import Group
 from cbir.text import spreadsheet_cell
 
 # Each has at least a "path".
@@ -19,6 +21,14 @@ def hit_record(path: str, score: float, box: Sequence[float] | None) -> dict[str
 
 def tag_record(path: str, label: str | None, confidence: float) -> dict[str, Any]:
     return {"path": path, "label": label, "confidence": confidence}
+
+
+def extra_records(groups: Iterable[Group], name: Callable[[Path], str]) -> list[dict[str, Any]]:
+    return [
+        {"path": name(path), "bytes": size, "keep": name(best)}
+        for group in groups
+        for path, size, best in group.repeats()
+    ]
 
 
 def to_json(records: object) -> bytes:

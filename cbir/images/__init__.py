@@ -7,11 +7,11 @@ from cbir.images.errors import HeavyImageError, UnreadableImageError
 
 if TYPE_CHECKING:
     from cbir.images.decoded import DecodedImage
-    from cbir.images.decoder import decode
+    from cbir.images.decoder import decode, decode_frames
 
-__all__ = ["DecodedImage", "HeavyImageError", "UnreadableImageError", "decode"]
+__all__ = ["DecodedImage", "HeavyImageError", "UnreadableImageError", "decode", "decode_frames"]
 
-_LAZY = {"decode": "decoder", "DecodedImage": "decoded"}
+_LAZY = {"decode": "decoder", "decode_frames": "decoder", "DecodedImage": "decoded"}
 
 
 def __getattr__(name: str) -> Any:

@@ -19,7 +19,10 @@ class DecodedImage:
     """`image` is reduced, upright sRGB; `width` and `height` are those of the upright original.
 
     `taken` is ISO 8601 local time. `pixel_hash` covers the reduced pixels before orientation and
-    colour profile apply, so rewriting tags does not change it; it does depend on `side`.
+    colour profile apply, so rewriting tags does not change it; it does depend on `side`. Where
+    there are several `frames` or pages, 16 more bytes cover the later ones.
+
+    `orientation` is the file's own, and `corrected` the one that was used, if that differs.
     """
 
     image: Image.Image
@@ -28,6 +31,10 @@ class DecodedImage:
     format: str
     taken: str | None
     pixel_hash: bytes
+    frames: int
+    orientation: int
+    corrected: int | None
+    is_cut_short: bool
     _small_jpeg: bytes | None = field(default=None, repr=False)
 
     def thumbnail(self) -> bytes:

@@ -1,12 +1,15 @@
 """Decode a file, bytes or a PIL image to a `DecodedImage`."""
 
 import errno
+import hashlib
 import io
 import os
 import stat
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -14,13 +17,15 @@ import xxhash
 from PIL import Image, ImageFile
 
 from cbir.errors import CbirError
+from cbir.images import sidecars
 from cbir.images.color import to_srgb
 from cbir.images.decoded import DecodedImage
 from cbir.images.errors import UnreadableImageError
 from cbir.images.formats import MAX_FILE_BYTES
-from cbir.images.metadata import TURNS, turned_size
+from cbir.images.metadata import TURNS, Metadata, turned_size
 from cbir.images.readers import HEAD_BYTES, read_image, recognise
 from cbir.images.request import Request, Stored
+from cbir.images.spaces import ColorSpace
 
 # Sharp on a tile, and just low enough for 10-megapixel JPEGs to decode at 1/8 scale.
 DEFAULT_SIDE = 340
@@ -32,26 +37,49 @@ _callers_images = threading.Lock()
 
 
 def decode(
-    source: bytes | Path | Image.Image, side: int = DEFAULT_SIDE, memory: int | None = None
+    source: bytes | Path | Image.Image,
+    side: int = DEFAULT_SIDE,
+    memory: int | None = None,
+    orientation: int | None = None,
 ) -> DecodedImage:
     """The picture in `source`, upright and in sRGB, reduced to about `side` on its short side.
 
     The short side is 0.9 to 1.8 times `side`, or less for small pictures and long panoramas.
+    `orientation`, or else that in a path's sidecar, overrules the file's own.
     Raises `HeavyImageError`, before decoding, if that would take more than `memory` bytes, and
     `UnreadableImageError` for every other failure.
     """
     request = Request(side, memory)
     if isinstance(source, Image.Image):
         with _callers_images, _explained("image"):
-            return _finish(_read_callers_image(source, request))
+            return _decode_callers_image(source, request, orientation)
+    with _opened(source) as file:
+        if isinstance(source, Path):
+            orientation = orientation or sidecars.orientation_of(source)
+        return _decode_file(file, request, orientation)
+
+
+def decode_frames(path: Path, side: int, memory: int | None = None) -> Iterator[Image.Image]:
+    """Each frame or page in turn, as `decode` gives the first."""
+    with _opened(path) as file:
+        stored = _read_file(file, Request(side, memory))
+        orientation = sidecars.orientation_of(path) or stored.metadata.orientation
+        with _explained("file"):
+            for pixels in chain([stored.pixels], stored.later or ()):
+                yield _upright(pixels, stored.metadata, orientation)
+
+
+@contextmanager
+def _opened(source: bytes | Path) -> Iterator[IO[bytes]]:
     if isinstance(source, bytes):
-        return _finish(_read_file(io.BytesIO(source), request))
+        yield io.BytesIO(source)
+        return
     try:
         # Opening a pipe would wait for ever.
         if not stat.S_ISREG(os.stat(source).st_mode):
             raise UnreadableImageError("this is a folder, pipe or device, not a picture file")
         with open(source, "rb") as file:
-            return _finish(_read_file(file, request))
+            yield file
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or "invalid name"
         raise UnreadableImageError(f"the file cannot be read: {cause.lower()}") from error
@@ -72,7 +100,15 @@ def _read_file(file: IO[bytes], request: Request) -> Stored:
         return reader(file, length, request)
 
 
-def _read_callers_image(image: Image.Image, request: Request) -> Stored:
+def _decode_file(file: IO[bytes], request: Request, orientation: int | None) -> DecodedImage:
+    stored = _read_file(file, request)
+    first = _finish(stored, orientation)
+    return _with_later_frames(first, stored.later, file) if stored.later else first
+
+
+def _decode_callers_image(
+    image: Image.Image, request: Request, orientation: int | None
+) -> DecodedImage:
     if isinstance(image, ImageFile.ImageFile) and image.tile:
         file = image.fp
         if file is None or getattr(file, "closed", False):
@@ -83,11 +119,12 @@ def _read_callers_image(image: Image.Image, request: Request) -> Stored:
         if image.format == "EPS" or (image.format in _REREAD and image.tell() == 0):
             position = file.tell()
             try:
-                return _read_file(file, request)
+                return _decode_file(file, request, orientation)
             finally:
                 file.seek(position)
     name = (image.format or "image").lower()
-    return read_image(image, {"mpo": "jpeg", "ppm": "pnm", "heif": "heic"}.get(name, name), request)
+    name = {"mpo": "jpeg", "ppm": "pnm", "heif": "heic"}.get(name, name)
+    return _finish(read_image(image, name, request), orientation)
 
 
 @contextmanager
@@ -119,21 +156,49 @@ def _explained(subject: str) -> Iterator[None]:
         raise UnreadableImageError(reason) from error
 
 
-def _finish(stored: Stored) -> DecodedImage:
+def _finish(stored: Stored, corrected: int | None) -> DecodedImage:
     pixels, metadata = stored.pixels, stored.metadata
-    digest = xxhash.xxh3_128(f"{pixels.mode} {pixels.size}".encode())
-    digest.update(pixels.tobytes())
-    image = to_srgb(pixels, metadata)
-    if metadata.orientation in TURNS:
-        image = image.transpose(TURNS[metadata.orientation])
-    # Tags left here would be applied a second time, or saved into a thumbnail.
-    image.info = {}
-    shown_as_stored = metadata.orientation == 1 and (image is pixels or not metadata.icc_profile)
+    orientation = corrected or metadata.orientation
+    image = _upright(pixels, metadata, orientation)
+    is_converted = image is not pixels and (metadata.icc_profile or metadata.space != ColorSpace())
     return DecodedImage(
         image,
-        *turned_size(stored.size, metadata.orientation),
+        *turned_size(stored.size, orientation),
         stored.format,
         metadata.taken,
-        digest.digest(),
-        stored.small_jpeg if shown_as_stored else None,
+        _hash(pixels),
+        1,
+        metadata.orientation,
+        None if orientation == metadata.orientation else orientation,
+        stored.is_cut_short,
+        None if orientation != 1 or is_converted else stored.small_jpeg,
     )
+
+
+def _upright(pixels: Image.Image, metadata: Metadata, orientation: int) -> Image.Image:
+    image = to_srgb(pixels, metadata)
+    if orientation in TURNS:
+        image = image.transpose(TURNS[orientation])
+    # Tags left here would be applied a second time, or saved into a thumbnail.
+    image.info = {}
+    return image
+
+
+def _hash(pixels: Image.Image) -> bytes:
+    digest = xxhash.xxh3_128(f"{pixels.mode} {pixels.size}".encode())
+    digest.update(pixels.tobytes())
+    return digest.digest()
+
+
+def _with_later_frames(
+    first: DecodedImage, later: Iterator[Image.Image], file: IO[bytes]
+) -> DecodedImage:
+    try:
+        with _explained("file"):
+            hashes = list(map(_hash, later))
+    except UnreadableImageError:
+        # Damage or a limit in a later frame must not cost the picture. Its bytes stand for them.
+        file.seek(0)
+        hashes = [hashlib.file_digest(file, xxhash.xxh3_128).digest()]  # type: ignore[call-overload]
+    rest = xxhash.xxh3_128_digest(b"".join(hashes)) if hashes else b""
+    return replace(first, pixel_hash=first.pixel_hash + rest, frames=1 + len(hashes))

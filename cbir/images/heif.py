@@ -6,9 +6,11 @@ from dataclasses import replace
 from typing import IO
 
 from cbir.images.boxes import find_box
+from cbir.images.frames import later_frames
 from cbir.images.metadata import read_metadata, turned_size
 from cbir.images.request import Request, Stored
 from cbir.images.shrink import shrink
+from cbir.images.spaces import from_cicp
 
 # EXIF orientations by mirror axis, then by quarter turns anticlockwise.
 _ORIENTATIONS = {None: (1, 8, 3, 6), 0: (4, 5, 2, 7), 1: (2, 7, 4, 5)}
@@ -34,7 +36,8 @@ def read_heic(file: IO[bytes], length: int, request: Request) -> Stored:
     request.admit(image.size, _heic_bytes_per_pixel(image.info, image.mode), 2 * length)
     image.load()
     pixels = shrink(image, request.factor(image.size), applied)
-    return Stored(pixels, size, "heic", replace(read_metadata(image), orientation=applied))
+    metadata = replace(read_metadata(image), orientation=applied)
+    return Stored(pixels, size, "heic", metadata, later=later_frames(image, request))
 
 
 def _heic_bytes_per_pixel(info: dict, mode: str) -> float:
@@ -49,7 +52,8 @@ def read_avif(file: IO[bytes], length: int, request: Request) -> Stored:
     class Avif(AvifImageFile):
         def load_prepare(self) -> None:
             # The frame is decoded by now: free the codec's planes before Pillow makes its copy.
-            del self._decoder
+            if not self.is_animated:
+                del self._decoder
             super().load_prepare()
 
     header = _read_header(file, length, request)
@@ -60,8 +64,9 @@ def read_avif(file: IO[bytes], length: int, request: Request) -> Stored:
     metadata = read_metadata(image)
     # Pillow does not pass on a colour space that is given by number.
     if nclx := re.search(rb"colrnclx\0(.)\0(.)", header, re.DOTALL):
-        metadata = replace(metadata, cicp=(nclx[1][0], nclx[2][0]))
-    return Stored(shrink(image, request.factor(image.size)), image.size, "avif", metadata)
+        metadata = replace(metadata, space=from_cicp(nclx[1][0], nclx[2][0]))
+    pixels = shrink(image, request.factor(image.size))
+    return Stored(pixels, image.size, "avif", metadata, later=later_frames(image, request))
 
 
 def _avif_bytes_per_pixel(header: bytes, bands: int) -> float:

@@ -61,7 +61,8 @@ def read_jpeg(file: IO[bytes], length: int, request: Request) -> Stored:
     elif length <= _SMALL_BYTES and max(size) <= _SMALL_SIDE and image.mode != "CMYK":
         file.seek(0)
         small_jpeg = file.read()
-    return Stored(shrink(image, factor // scale), size, "jpeg", read_metadata(image), small_jpeg)
+    pixels, metadata = shrink(image, factor // scale), read_metadata(image)
+    return Stored(pixels, size, "jpeg", metadata, small_jpeg, is_cut_short=image.cut_short)
 
 
 def _samples_per_pixel(image: JpegImageFile) -> float:

@@ -5,6 +5,7 @@ from typing import IO
 
 from cbir.images.boxes import find_box
 from cbir.images.errors import UnreadableImageError
+from cbir.images.frames import unreadable_frames
 from cbir.images.metadata import read_metadata
 from cbir.images.request import Request, Size, Stored
 from cbir.images.shrink import shrink
@@ -23,7 +24,7 @@ def read_jxl(file: IO[bytes], length: int, request: Request) -> Stored:
         ) from None
 
     # The plug-in decodes as it opens, so the limits need a header read of our own.
-    size, applied, is_plain = _read_header(file, length)
+    size, applied, is_plain, may_be_animated = _read_header(file, length)
     request.admit(size, 8.3 if is_plain else 16, 2 * length)
     file.seek(0)
     image = JXLImageFile(file)
@@ -34,11 +35,12 @@ def read_jxl(file: IO[bytes], length: int, request: Request) -> Stored:
         applied = 1
     elif applied != 1:
         metadata = replace(metadata, orientation=applied)
-    return Stored(shrink(image, request.factor(size), applied), size, "jxl", metadata)
+    later = unreadable_frames() if may_be_animated else None
+    return Stored(shrink(image, request.factor(size), applied), size, "jxl", metadata, later=later)
 
 
-def _read_header(file: IO[bytes], length: int) -> tuple[Size, int, bool]:
-    """The stored size, the orientation, and whether the picture is surely 8-bit and opaque.
+def _read_header(file: IO[bytes], length: int) -> tuple[Size, int, bool, bool]:
+    """The stored size, the orientation, whether it is surely 8-bit and opaque, and may be animated.
 
     These come from SizeHeader and ImageMetadata in ISO/IEC 18181-1.
     """
@@ -65,7 +67,8 @@ def _read_header(file: IO[bytes], length: int) -> tuple[Size, int, bool]:
     else:
         width = dimension()
     if bits(1):  # all fields have their defaults
-        return (width, height), 1, True
+        return (width, height), 1, True, False
     orientation, has_more_headers = (bits(3) + 1, bits(3)) if bits(1) else (1, 0)
     is_deep, _, has_extra_channels = bits(3), bits(1), bits(2)
-    return (width, height), orientation, not (has_more_headers or is_deep or has_extra_channels)
+    is_plain = not (has_more_headers or is_deep or has_extra_channels)
+    return (width, height), orientation, is_plain, bool(has_more_headers)

@@ -1,13 +1,13 @@
 """Orientation, date and colour space. Damaged tags never cost a picture."""
 
-import re
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
 
 from PIL import Image
 from PIL.ExifTags import IFD, Base
+
+from cbir.images import dates, spaces, xmp
+from cbir.images.spaces import ColorSpace
 
 # From the EXIF orientation to the operation that makes the stored pixels upright.
 TURNS = {
@@ -20,10 +20,7 @@ TURNS = {
     8: Image.Transpose.ROTATE_90,
 }
 
-_DATE = re.compile(r"\s*(\d{4})[-:/.](\d\d)[-:/.](\d\d)[ T](\d\d)[:.](\d\d)(?:[:.](\d\d))?")
-# What clocks that were never set count from: QuickTime's, Unix's and DOS's.
-_EPOCHS = {datetime(year, 1, 1) for year in (1904, 1970, 1980)}
-_YEARS = range(1826, 2100)
+_IPTC_DATE, _IPTC_TIME = (2, 55), (2, 60)
 
 
 @dataclass(frozen=True)
@@ -31,43 +28,50 @@ class Metadata:
     orientation: int = 1
     taken: str | None = None
     icc_profile: bytes | None = None
-    # Colour primaries and transfer curve, numbered as in ITU-T H.273.
-    cicp: tuple[int, int] | None = None
+    # It counts only where there is no profile.
+    space: ColorSpace = ColorSpace()  # noqa: RUF009
 
 
 def read_metadata(image: Image.Image) -> Metadata:
-    orientation, taken = 1, None
+    orientation, original, later, space = 1, None, None, ColorSpace()
     # Pillow's tag parser raises many kinds of error. What was read before one still counts.
     with suppress(Exception):
-        exif = image.getexif()
-        if exif.get(Base.Orientation) in TURNS:
-            orientation = int(exif[Base.Orientation])
-        if exif:
-            taken = date_taken(exif)
-            taken = date_taken(exif.get_ifd(IFD.Exif)) or taken
-    profile = image.info.get("icc_profile")
-    nclx = image.info.get("nclx_profile")
-    return Metadata(
-        orientation,
-        taken,
-        profile if isinstance(profile, bytes) else None,
-        (nclx["color_primaries"], nclx["transfer_characteristics"]) if nclx else None,
-    )
+        main = image.getexif()
+        if main.get(Base.Orientation) in TURNS:
+            orientation = int(main[Base.Orientation])
+        if main:
+            later = dates.in_exif(main)
+            exif = main.get_ifd(IFD.Exif)
+            original = dates.in_text(
+                exif.get(Base.DateTimeOriginal, main.get(Base.DateTimeOriginal))
+            )
+            later = dates.in_exif(exif) or later
+            is_needed = IFD.Interop in exif and exif.get(Base.ColorSpace) != 1
+            space = spaces.from_exif(main, exif, main.get_ifd(IFD.Interop) if is_needed else {})
+    info = image.info
+    if nclx := info.get("nclx_profile"):
+        space = spaces.from_cicp(nclx["color_primaries"], nclx["transfer_characteristics"])
+    elif "srgb" not in info and (info.get("gamma") or info.get("chromaticity")):
+        space = spaces.from_numbers(info.get("chromaticity"), 1 / (info.get("gamma") or 0.4545))
+    profile = info.get("icc_profile")
+    taken = original or _date_elsewhere(image) or later
+    return Metadata(orientation, taken, profile if isinstance(profile, bytes) else None, space)
 
 
-def date_taken(tags: Mapping[int, object]) -> str | None:
-    """The first plausible date among the tags, as ISO 8601 local time."""
-    for tag in (Base.DateTimeOriginal, Base.DateTimeDigitized, Base.DateTime):
-        text = tags.get(tag)
-        if isinstance(text, bytes):
-            text = text.decode("latin-1")
-        if isinstance(text, str) and (match := _DATE.match(text)):
-            with suppress(ValueError):
-                year, month, day, hour, minute, second = map(int, match.groups("0"))
-                date = datetime(year, month, day, hour, minute, second)
-                if year in _YEARS and date not in _EPOCHS:
-                    return date.isoformat()
-    return None
+def _date_elsewhere(image: Image.Image) -> str | None:
+    """In XMP, IPTC or PNG's text. EXIF's other dates may be those of a scan or an edit."""
+    packet = image.info.get("xmp")
+    said = xmp.parse(packet.strip(b"\0 \r\n")) if isinstance(packet, bytes) else xmp.Xmp()
+    if not said.taken and ("photoshop" in image.info or image.format == "TIFF"):
+        from PIL.IptcImagePlugin import getiptcinfo
+
+        with suppress(Exception):
+            iptc: dict = getiptcinfo(image) or {}  # type: ignore[arg-type]
+            day, time = iptc[_IPTC_DATE].decode(), iptc.get(_IPTC_TIME, b"").decode()
+            clock = f" {time[:2]}:{time[2:4]}:{time[4:6]}" if time else ""
+            if found := dates.in_text(f"{day[:4]}-{day[4:6]}-{day[6:8]}{clock}"):
+                return found
+    return said.taken or said.digitised or dates.in_text(image.info.get("Creation Time"))
 
 
 def turned_size(size: tuple[int, int], orientation: int) -> tuple[int, int]:

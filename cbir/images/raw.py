@@ -8,9 +8,10 @@ from typing import IO, TYPE_CHECKING, BinaryIO, cast
 from PIL import Image
 from PIL.ExifTags import IFD
 
+from cbir.images import dates
 from cbir.images.errors import UnreadableImageError
 from cbir.images.jpeg import read_jpeg
-from cbir.images.metadata import Metadata, date_taken, turned_size
+from cbir.images.metadata import TURNS, Metadata
 from cbir.images.request import Request, Stored
 from cbir.images.shrink import shrink
 
@@ -23,7 +24,13 @@ _ORIENTATIONS = (1, 2, 4, 3, 5, 8, 6, 7)
 
 def read_raw(file: IO[bytes], length: int, request: Request, mosaic: bool = True) -> Stored:
     """`mosaic` is false for files with three colours at every pixel, which cost far more."""
-    import rawpy
+    try:
+        import rawpy
+    except ImportError:
+        raise UnreadableImageError(
+            "camera RAW needs rawpy, which has no build for this computer and this Python; "
+            "use Python 3.13 or older"
+        ) from None
 
     # LibRaw streams only from a name, and not every name survives the way there.
     name = getattr(file, "name", None)
@@ -36,6 +43,8 @@ def read_raw(file: IO[bytes], length: int, request: Request, mosaic: bool = True
             size = raw.sizes.width, raw.sizes.height
             orientation = _ORIENTATIONS[raw.sizes.flip % 8]
             request.admit(size, 0)
+            # This covers the formats that are not built on TIFF. An older rawpy lacks it.
+            stamp = raw.other.timestamp if hasattr(raw, "other") else None
             stored = _preview(raw, request)
             if stored is None or min(stored.size) < min(request.shortest, min(size) // 2):
                 request.admit(size, 8 if mosaic else 23, held)
@@ -48,8 +57,11 @@ def read_raw(file: IO[bytes], length: int, request: Request, mosaic: bool = True
         ) from error
     # A few programs store the preview upright already.
     if orientation >= 5 and (stored.size[0] - stored.size[1]) * (size[0] - size[1]) < 0:
-        size, orientation = turned_size(size, orientation), 1
+        back = TURNS[{6: 8, 8: 6}.get(orientation, orientation)]
+        stored = replace(stored, pixels=stored.pixels.transpose(back))
     taken = _date_in_tags(file) or stored.metadata.taken
+    if not taken and stamp and stamp.year > 1970:
+        taken = dates.plausible(stamp)
     metadata = replace(stored.metadata, orientation=orientation, taken=taken)
     return Stored(stored.pixels, size, "raw", metadata)
 
@@ -58,7 +70,15 @@ def _preview(raw: "rawpy.RawPy", request: Request) -> Stored | None:
     import rawpy
 
     # Whatever is wrong with the preview, the sensor's data may still be whole.
-    with suppress(rawpy.LibRawNonFatalError, UnreadableImageError, OSError, SyntaxError):
+    # rawpy raises NotImplementedError for a preview in H.265 or JPEG XL.
+    with suppress(
+        rawpy.LibRawError,
+        NotImplementedError,
+        UnreadableImageError,
+        OSError,
+        SyntaxError,
+        ValueError,
+    ):
         data = raw.extract_thumb().data
         if isinstance(data, bytes):
             return read_jpeg(io.BytesIO(data), len(data), request)
@@ -84,5 +104,5 @@ def _date_in_tags(file: IO[bytes]) -> str | None:
         file.seek(0)
         exif = Image.Exif()
         exif.load_from_fp(file)
-        return date_taken(exif.get_ifd(IFD.Exif)) or date_taken(exif)
+        return dates.in_exif(exif.get_ifd(IFD.Exif)) or dates.in_exif(exif)
     return None

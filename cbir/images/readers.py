@@ -7,12 +7,15 @@ listed here, and would apply a process-wide pixel limit that is not ours to chan
 import re
 import struct
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from typing import IO
 
 from PIL import Image
 
 from cbir.images.boxes import find_box
 from cbir.images.errors import UnreadableImageError
+from cbir.images.frames import later_frames
 from cbir.images.heif import read_avif, read_heic
 from cbir.images.jpeg import read_jpeg
 from cbir.images.jxl import read_jxl
@@ -20,12 +23,14 @@ from cbir.images.metadata import read_metadata
 from cbir.images.raw import read_raw
 from cbir.images.request import Request, Stored
 from cbir.images.shrink import bytes_per_pixel, shrink
+from cbir.images.spaces import from_cicp
 from cbir.images.tiff import read_tiff
 
 # Takes a file at its start, and the file's length.
 Reader = Callable[[IO[bytes], int, Request], Stored]
 
 HEAD_BYTES = 64
+_SHORTEST_RAW = 50_000
 
 
 def read_image(image: Image.Image, name: str, request: Request, copies: float = 1) -> Stored:
@@ -33,6 +38,10 @@ def read_image(image: Image.Image, name: str, request: Request, copies: float = 
     request.admit(image.size, copies * bytes_per_pixel(image.mode))
     image.load()
     return Stored(shrink(image, request.factor(image.size)), image.size, name, read_metadata(image))
+
+
+def _read_animated(image: Image.Image, name: str, request: Request, copies: float) -> Stored:
+    return replace(read_image(image, name, request, copies), later=later_frames(image, request))
 
 
 def _read_png(file: IO[bytes], length: int, request: Request) -> Stored:
@@ -44,7 +53,15 @@ def _read_png(file: IO[bytes], length: int, request: Request) -> Stored:
         request.admit((width, height), 0)
     file.seek(0)
     image = PngImageFile(file)
-    return read_image(image, "png", request, copies=2 if image.is_animated else 1)
+    # Pillow passes over this chunk, which overrules any profile. It comes before the pixels.
+    start = file.tell()
+    file.seek(0)
+    cicp = re.search(rb"\0\0\0\x04cICP(.)(.)\0(.)", file.read(min(start, 1 << 22)), re.DOTALL)
+    stored = _read_animated(image, "png", request, copies=2 if image.is_animated else 1)
+    if cicp is None:
+        return stored
+    space = from_cicp(cicp[1][0], cicp[2][0], is_narrow_range=not cicp[3][0])
+    return replace(stored, metadata=replace(stored.metadata, icc_profile=None, space=space))
 
 
 def _read_gif(file: IO[bytes], length: int, request: Request) -> Stored:
@@ -53,7 +70,7 @@ def _read_gif(file: IO[bytes], length: int, request: Request) -> Stored:
     # Opening allocates the canvas.
     request.admit(struct.unpack("<6xHH", file.read(10)), 0)
     file.seek(0)
-    return read_image(GifImageFile(file), "gif", request, copies=2)
+    return _read_animated(GifImageFile(file), "gif", request, copies=2)
 
 
 def _read_bmp(file: IO[bytes], length: int, request: Request) -> Stored:
@@ -69,7 +86,7 @@ def _read_webp(file: IO[bytes], length: int, request: Request) -> Stored:
     if int.from_bytes(file.read(8)[4:], "little") + 8 > length:
         raise EOFError
     file.seek(0)
-    return read_image(WebPImageFile(file), "webp", request, copies=4)
+    return _read_animated(WebPImageFile(file), "webp", request, copies=4)
 
 
 def _read_pnm(file: IO[bytes], length: int, request: Request) -> Stored:
@@ -157,6 +174,15 @@ def recognise(head: bytes) -> tuple[str, Reader]:
     for name, signature, reader in _FORMATS:
         if re.match(signature, head, re.DOTALL):
             return name, reader
+    return "camera RAW", _read_headerless
+
+
+def _read_headerless(file: IO[bytes], length: int, request: Request) -> Stored:
+    """Some cameras write bare sensor data, which LibRaw knows by the file's length."""
+    head = file.read(HEAD_BYTES)
+    if length >= _SHORTEST_RAW:
+        with suppress(UnreadableImageError):
+            return read_raw(file, length, request)
     for signature, description in _OTHER_FILES.items():
         if re.match(signature, head, re.DOTALL):
             raise UnreadableImageError(f"the file is {description}")

@@ -1,5 +1,6 @@
 """What the caller asks of a format's reader, and what the reader hands back."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from PIL import Image
@@ -75,3 +76,6 @@ class Stored:
     format: str
     metadata: Metadata = field(default_factory=Metadata)
     small_jpeg: bytes | None = None  # the whole file, if it might serve as its own thumbnail
+    # Its other frames or pages, reduced alike, while the file is open.
+    later: Iterator[Image.Image] | None = None
+    is_cut_short: bool = False

@@ -7,6 +7,7 @@ from PIL.ExifTags import Base
 from PIL.TiffImagePlugin import ImageFileDirectory_v2, TiffImageFile
 
 from cbir.images.errors import UnreadableImageError
+from cbir.images.frames import later_frames
 from cbir.images.metadata import read_metadata
 from cbir.images.raw import read_raw
 from cbir.images.request import Request, Stored
@@ -73,7 +74,7 @@ def _read_plain_tiff(file: IO[bytes], length: int, request: Request) -> Stored:
     negative = tags.get(Base.PhotometricInterpretation) == _WHITE_IS_ZERO
     if negative and image.mode[0] in "IF" and pixels.mode == "L":
         pixels = ImageChops.invert(pixels)
-    return Stored(pixels, size, "tiff", metadata)
+    return Stored(pixels, size, "tiff", metadata, later=later_frames(image, request))
 
 
 def _buffer_bytes(image: TiffImageFile, length: int) -> int:

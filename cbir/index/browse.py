@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from cbir.features import duplicates
 from cbir.index.catalog import Catalog
 from cbir.index.hits import Hits
-from cbir.threads import one_blas_thread
 
 _SAMPLE_PER_TILE = 8
 _MOST_VARIED = 120
@@ -27,19 +25,3 @@ def gallery(catalog: Catalog, count: int, seed: int) -> Hits:
             covered = np.maximum(covered, similarity[chosen[-1]])
         rows = rows[chosen]
     return catalog.paths(rows).one_each().hits()
-
-
-@one_blas_thread()
-def duplicate_groups(catalog: Catalog) -> list[Hits]:
-    """Groups come by path, and the largest copy first."""
-    if not len(catalog.rows):
-        return []
-    groups = catalog.derived("duplicates", lambda: duplicates.group(catalog.all_features("sketch")))
-    paths = catalog.paths()
-    paths = paths[np.bincount(groups[paths.rows])[groups[paths.rows]] > 1]
-    if not len(paths):
-        return []
-    _, firsts, numbers = np.unique(groups[paths.rows], return_index=True, return_inverse=True)
-    facts = catalog.facts[paths.rows]
-    order = np.lexsort((-facts["width"] * facts["height"], firsts[numbers]))
-    return [paths[x].hits() for x in np.split(order, np.flatnonzero(np.diff(numbers[order])) + 1)]

@@ -8,7 +8,7 @@ import secrets
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, fields
 from functools import partial
 from itertools import count
@@ -19,7 +19,6 @@ import numpy as np
 import xxhash
 from filelock import FileLock
 
-from cbir.errors import CbirError
 from cbir.features import views as view_module
 from cbir.features.extractors import COLOR_TEXTURE, Extractor, with_models
 from cbir.features.views import View, fit_region_view, fit_view
@@ -70,20 +69,26 @@ def snapshot(
     database: Database, progress: Progress | None = None
 ) -> tuple[Snapshot, tuple[Extractor, ...]]:
     folder = database.directory / FOLDER
-    try:
-        with FileLock(database.directory / "cache.lock"), database.read() as sql:
-            extractors = extractors_in_use(sql)
-            key = [setting(sql, "id"), _code_version(), *(each.fingerprint for each in extractors)]
-            old = _load(folder, key)
-            if old and old.manifest["generation"] == generation(sql):
-                return old, extractors
+    with ExitStack() as stack:
+        with suppress(OSError):
+            stack.enter_context(FileLock(database.directory / "cache.lock"))
+        sql = stack.enter_context(database.read())
+        extractors = extractors_in_use(sql)
+        key = [setting(sql, "id"), setting(sql, "fit"), _code_version()]
+        key += [each.fingerprint for each in extractors]
+        old = _load(folder, key)
+        if old and old.manifest["generation"] == generation(sql):
+            return old, extractors
+        earlier = set(folder.glob("*"))
+        try:
             folder.mkdir(exist_ok=True)
             return _build(sql, folder, key, extractors, old, progress), extractors
-    except OSError as error:
-        raise CbirError(
-            f"Cannot write the search cache in {folder} ({error.strerror}). "
-            "Free some space or check its permissions; the index itself is unharmed."
-        ) from error
+        except OSError:
+            # On a full disk, searches go on from memory.
+            for file in set(folder.glob("*")) - earlier:
+                with suppress(OSError):
+                    file.unlink()
+            return _build(sql, None, key, extractors, None, progress), extractors
 
 
 def _code_version() -> str:
@@ -94,7 +99,7 @@ def _code_version() -> str:
 @one_blas_thread()
 def _build(
     sql: Connection,
-    folder: Path,
+    folder: Path | None,
     key: list[str],
     extractors: Sequence[Extractor],
     old: Snapshot | None,
@@ -117,6 +122,7 @@ def _build(
         manifest |= {"views": list(views), "regions": _models_with_regions(extractors)}
         numbers, scales, kept = live, [], 0
 
+    mapped: dict[str, np.ndarray] = {}
     pieces = _encode(
         partial(_read, sql, extractors), partial(_arrays, manifest, views), numbers[kept:]
     )
@@ -126,17 +132,26 @@ def _build(
         scales.append(piece.pop("scales"))
         manifest["mapped"] = {name: [x.dtype.str, x.shape[1]] for name, x in piece.items()}
         for name, array in piece.items():
-            _write_rows(_file(folder, manifest, name), start, array)
+            if folder:
+                _write_rows(_file(folder, manifest, name), start, array)
+            else:
+                whole = mapped.setdefault(
+                    name, np.empty((len(numbers), array.shape[1]), array.dtype)
+                )
+                whole[start : start + _PIECE] = array
 
     row_of = np.full(contents.newest(sql) + 1, -1)
     in_store = numbers < len(row_of)
     row_of[numbers[in_store]] = np.flatnonzero(in_store)
     listed = ((path, row_of.item(number)) for path, number in files.listing(sql))
     listing = Listing.of(each for each in listed if each[1] >= 0)
-    mapped = _map(folder, manifest, len(numbers))
-    manifest |= {"generation": generation(sql), "checksum": _checksum(folder, manifest, mapped)}
+    manifest["generation"] = generation(sql)
+    if folder:
+        mapped = _map(folder, manifest, len(numbers))
+        manifest["checksum"] = _checksum(folder, manifest, mapped)
     built = _assemble(manifest, numbers, views, mapped | {"scales": np.vstack(scales)}, listing)
-    _save(folder, built)
+    if folder:
+        _save(folder, built)
     return built
 
 

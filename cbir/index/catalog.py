@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from cbir.errors import CbirError, NotFoundError, add_model
-from cbir.features.extractors import Extractor, missing, owner_of
+from cbir.features.extractors import REGIONS, Extractor, missing, owner_of
 from cbir.features.models import MODELS
 from cbir.features.views import fit_view
 from cbir.index import extract
@@ -22,7 +22,7 @@ from cbir.index.hits import Hit, Hits, Member, content_in
 from cbir.index.paths import Paths
 from cbir.index.records import Box, Content, Picture, PictureKey
 from cbir.index.regions import RAW_ARRAYS, RegionVectors
-from cbir.index.store import contents
+from cbir.index.store import contents, files
 from cbir.index.store.database import Database
 from cbir.index.vectors import Vectors
 from cbir.learn.feedback import Layout, Rows
@@ -141,6 +141,10 @@ class Catalog:
         """For hits that this catalog made."""
         return self._row_of[[hit.content for hit in hits]]
 
+    def rows_holding(self, numbers: Sequence[int] | np.ndarray) -> Rows:
+        """For contents that it holds."""
+        return self._row_of[numbers]
+
     def rows_showing(self, pictures: Iterable[Picture]) -> Rows:
         """One for each, or -1 for a picture that is not in the collection."""
         places = map(self.pointed_at, pictures)
@@ -253,6 +257,10 @@ class Catalog:
         extractor, numbers = owner_of(self.extractors, name), self.contents[rows]
         return read_features(self.database, extractor, name, numbers, dtype)
 
+    def sketches(self, numbers: np.ndarray) -> np.ndarray:
+        """Of these contents, whether or not they are in the collection."""
+        return read_features(self.database, REGIONS, "sketch", numbers)
+
     def all_features(self, name: str, dtype: type = np.float16) -> np.ndarray:
         return self.derived((name, dtype), lambda: self.features(name, self.rows, dtype))
 
@@ -286,6 +294,17 @@ class Catalog:
                 some = self.contents[start : start + _READ_ROWS].tolist()
                 facts[start : start + _READ_ROWS] = contents.facts(sql, some)
         return facts
+
+    @cached_property
+    def dates(self) -> np.ndarray:
+        """Each path's date taken, which a sidecar or its name may give it. It is b"" if unknown."""
+        dates = self.facts["taken"][self.listing.rows]
+        with self.database.read() as sql:
+            own = files.dates(sql)
+        for place in range(len(dates) if own else 0):
+            if date := own.get(self.listing[place]):
+                dates[place] = date
+        return dates
 
     def _table(self, names: Sequence[str]) -> Vectors:
         """The cache has the views with one instance a picture. Any other is encoded on demand."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from cbir import images
 from cbir.errors import CbirError
 from cbir.features.extractors import Batch, Extractor, missing
+from cbir.index import digests
 from cbir.index.records import Content
 from cbir.threads import one_blas_thread
 
@@ -21,6 +22,8 @@ class Job:
     digest: bytes
     source: bytes | Path
     extractors: tuple[Extractor, ...]
+    # A sidecar's.
+    orientation: int | None = None
 
 
 def extract(jobs: Sequence[Job], memory: int | None = None) -> list[Content | CbirError]:
@@ -28,7 +31,7 @@ def extract(jobs: Sequence[Job], memory: int | None = None) -> list[Content | Cb
     decoded: list[images.DecodedImage | CbirError] = []
     for job in jobs:
         try:
-            decoded.append(images.decode(job.source, memory=memory))
+            decoded.append(images.decode(job.source, memory=memory, orientation=job.orientation))
         except (images.UnreadableImageError, images.HeavyImageError) as error:
             decoded.append(error)
     pictures = [each for each in decoded if not isinstance(each, CbirError)]
@@ -57,12 +60,15 @@ def content_of(
     picture: "images.DecodedImage", digest: bytes, features: dict[str, bytes]
 ) -> Content:
     return Content(
-        digest,
+        digests.turned(digest, picture.corrected),
         picture.pixel_hash,
         picture.width,
         picture.height,
         picture.format,
         picture.taken,
+        picture.frames,
+        picture.orientation,
+        picture.is_cut_short,
         picture.thumbnail(),
         features,
     )

@@ -3,10 +3,11 @@
 import os
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -160,12 +161,16 @@ class Index:
                 return jpeg
         raise NotFoundError("That picture is no longer in the collection.")
 
-    def details(self, numbers: Sequence[int]) -> list[Details]:
+    def details(self, numbers: Sequence[int], paths: Sequence[Path] = ()) -> list[Details]:
+        """With the files' `paths`, the dates from their sidecars and names count too."""
+        folders = Folders(self.root, {})
         with self.database.read() as sql:
-            return [
-                Details(width, height, name, datetime.fromisoformat(taken) if taken else None)
-                for width, height, name, taken in contents.facts(sql, numbers)
-            ]
+            dates = [files.date(sql, os.fsencode(folders.relative(path))) for path in paths]
+            facts = zip_longest(contents.facts(sql, numbers), dates)
+        return [
+            Details(width, height, name, datetime.fromisoformat(x) if (x := date or own) else None)
+            for (width, height, name, own), date in facts
+        ]
 
     # Updating
 
@@ -175,18 +180,19 @@ class Index:
         exclude: Iterable[str] | None,
         backend: pipeline.Backend,
         progress: Progress,
-        prune: bool,
-        retry: bool,
+        finish: Callable[[Report], None],
+        **choices: bool,
     ) -> Report:
+        """`finish` runs while it is still the only update. `choices` are those of `update`."""
         with closing(backend), self._updating(progress):
             self.set_setting("models", sorted({*self.setting("models", []), *added_models}))
             if exclude is not None:
                 patterns = {scan.exclude_pattern(self.root, each) for each in exclude}
                 self.set_setting("exclude", sorted(patterns))
-            report = update.update(
-                self.database, self.root, backend, progress, prune=prune, retry=retry
-            )
+            donors = locate.donors(self.database.directory)
+            report = update.update(self.database, self.root, donors, backend, progress, **choices)
             backend.release()
+            finish(report)
             cache.snapshot(self.database, progress)
         return report
 

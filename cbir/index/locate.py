@@ -14,15 +14,37 @@ from filelock import FileLock
 from cbir import places
 from cbir.errors import UPDATE, CbirError
 from cbir.index import digests
-from cbir.index.scan import Scan, size_in
+from cbir.index.scan import Scan
+from cbir.index.stamps import is_placeholder, size_in
 from cbir.index.store import files
 from cbir.index.store.database import FILE_NAME, Database, set_setting, setting
 
 _SAMPLE = 24
+_TRIAL = "cbir-with-"
 
 
 def known_directories() -> list[Path]:
     return sorted(file.parent for file in places.indexes_dir().glob(f"*/{FILE_NAME}"))
+
+
+def trial_directory(directory: Path, model: str) -> Path:
+    """Where an index keeps a twin with one more model, for evaluations."""
+    return directory / f"{_TRIAL}{model}"
+
+
+def trials_in(directory: Path) -> list[Path]:
+    return sorted(file.parent for file in directory.glob(f"{_TRIAL}*/{FILE_NAME}"))
+
+
+def relatives(directory: Path) -> list[Path]:
+    """The indexes that may know the same pictures. One that the user placed stands alone."""
+    known = known_directories() if directory.parent == places.indexes_dir() else []
+    return [each for each in known if each != directory]
+
+
+def donors(directory: Path) -> list[Path]:
+    is_trial = directory in trials_in(directory.parent)
+    return [directory.parent] if is_trial else [*trials_in(directory), *relatives(directory)]
 
 
 def root_of(database: Database) -> Path | None:
@@ -72,7 +94,7 @@ def _open(folder: Path, real: Path, directory: Path, create: bool) -> Database:
 
 def _claim(database: Database, folder: Path) -> None:
     root = root_of(database)
-    if root and _is_same(root, folder):
+    if root and places.is_same_folder(root, folder):
         return
     if root and not (_holds_same_paths(database, folder) or _holds_same_files(database, folder)):
         raise CbirError(
@@ -94,7 +116,7 @@ def _default_directory(folder: Path, may_follow: bool) -> Path:
         return own
     others = list(_readable_indexes())
     for database, root in others:
-        if _is_same(root, folder):
+        if places.is_same_folder(root, folder):
             return database.directory
     names = (own.with_name(f"{own.name}-{number}") if number else own for number in count())
     free = next(each for each in names if _is_free_for(each, folder))
@@ -112,14 +134,6 @@ def _default_directory(folder: Path, may_follow: bool) -> Path:
     return free
 
 
-def _is_same(root: Path, folder: Path) -> bool:
-    """Where names ignore case, one folder has many spellings."""
-    try:
-        return root == folder or os.path.samefile(root, folder)
-    except OSError:
-        return False
-
-
 def _is_free_for(directory: Path, folder: Path) -> bool:
     is_used = (directory / FILE_NAME).exists()
     return not is_used or root_of(Database(directory, migrate=False)) in (folder, None)
@@ -135,7 +149,7 @@ def _readable_indexes() -> Iterator[tuple[Database, Path]]:
 
 def _sample(database: Database) -> list[tuple[bytes, str, bytes]]:
     with database.read() as sql:
-        return files.sample(sql, _SAMPLE)
+        return [(*file, digests.of_bytes(x)) for *file, x in files.sample(sql, _SAMPLE)]  # type: ignore[misc]
 
 
 def _holds_any_path(database: Database, folder: Path) -> bool:
@@ -153,7 +167,7 @@ def _holds_same_files(database: Database, folder: Path) -> bool:
     sample = _sample(database)
     sizes = {size_in(stamp) for _, stamp, _ in sample}
     unseen = {digest for _, _, digest in sample}
-    for path, stamp in Scan(folder):
+    for path, stamp, _ in Scan(folder):
         if 2 * len(unseen) <= len(sample):
             break
         if size_in(stamp) in sizes:
@@ -164,6 +178,6 @@ def _holds_same_files(database: Database, folder: Path) -> bool:
 def _digest(folder: Path, path: bytes) -> bytes:
     file = folder / os.fsdecode(path)
     with suppress(OSError):
-        if file.is_file():
+        if file.is_file() and not is_placeholder(file.stat()):
             return digests.read(file)[0]
     return b""

@@ -43,6 +43,10 @@ class Paths:
     def rows(self) -> Rows:
         return self._catalog.listing.rows[self._places]
 
+    @property
+    def dates(self) -> np.ndarray:
+        return self._catalog.dates[self._places]
+
     def where(self, is_allowed: np.ndarray | None) -> "Paths":
         """`is_allowed` has an entry for every path of the collection, in path order."""
         return self if is_allowed is None else self[is_allowed[self._places]]

@@ -9,12 +9,13 @@ from PIL import Image
 
 from cbir import images
 from cbir.errors import CbirError, Remedy
+from cbir.images import sidecars
 from cbir.images.formats import MAX_FILE_BYTES
 from cbir.index import digests, extract, pipeline
 from cbir.index.catalog import Catalog
 from cbir.index.hits import Hit, Member
 from cbir.index.records import Box, Content, Picture
-from cbir.index.scan import stamp_of
+from cbir.index.stamps import stamp_of
 from cbir.index.store import contents, files
 from cbir.workers import usable_cores
 
@@ -60,7 +61,10 @@ def outside(
     name = source if isinstance(source, Path) else "the example"
     try:
         digest, data = _read(source)
-        decoded = images.decode(data) if crop is None else _cropped(data, crop)
+        turn = sidecars.orientation_of(source) if isinstance(source, Path) else None
+        decoded = (
+            images.decode(data, orientation=turn) if crop is None else _cropped(data, crop, turn)
+        )
     except images.UnreadableImageError as error:
         raise images.UnreadableImageError(f"Cannot use {name}: {error}.") from error
     except OSError as error:
@@ -88,13 +92,15 @@ def from_files(catalog: Catalog, paths: Sequence[Path]) -> dict[Path, Hit | Pict
             except OSError as error:
                 found[path] = f"it cannot be read ({error.strerror})"
                 continue
+            orientation = sidecars.orientation_of(path)
             with catalog.database.read() as sql:
+                digest = digests.as_shown(digest, orientation, contents.orientation(sql, digest))
                 number = contents.find(sql, digest)
             if hit := number and catalog.lookup(Hit(path, 0.0, number)):
                 found[path] = hit
                 continue
             if digest not in waiting:
-                yield extract.Job(digest, source, tuple(catalog.extractors))
+                yield extract.Job(digest, source, tuple(catalog.extractors), orientation)
             waiting.setdefault(digest, []).append(path)
 
     # Workers start only if there is something to decode, and a bad file costs itself alone.
@@ -142,7 +148,9 @@ def _read(source: Path | bytes | Image.Image) -> tuple[bytes | None, Path | byte
     return (None, source) if source.stat().st_size > MAX_FILE_BYTES else digests.read(source)
 
 
-def _cropped(data: Path | bytes | Image.Image, crop: Sequence[float]) -> "images.DecodedImage":
-    whole = images.decode(data, CROP_SIDE)
+def _cropped(
+    data: Path | bytes | Image.Image, crop: Sequence[float], orientation: int | None
+) -> "images.DecodedImage":
+    whole = images.decode(data, CROP_SIDE, orientation=orientation)
     shares = as_box(crop, whole.width, whole.height)
     return images.decode(whole.image.crop(in_pixels(shares, *whole.image.size)))

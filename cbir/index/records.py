@@ -19,6 +19,12 @@ class Entry(NamedTuple):
 
     path: bytes
     stamp: str
+    # The name and the stamp of each sidecar, all ended by NUL.
+    sidecars: bytes = b""
+
+    @property
+    def sidecar_names(self) -> list[bytes]:
+        return self.sidecars.split(b"\0")[:-1:2]
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,11 @@ class Content:
     height: int
     format: str
     taken: str | None
+    # None if release 0.1.0 read it. The next update then reads it again.
+    frames: int | None
+    # That of the file's own tags.
+    orientation: int | None
+    is_cut_short: bool
     thumbnail: bytes = field(repr=False)
     # One packed row for each extractor's fingerprint.
     features: Mapping[str, bytes] = field(repr=False)

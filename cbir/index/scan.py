@@ -3,31 +3,25 @@
 import fnmatch
 import heapq
 import os
-import re
 import stat
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from cbir.images import sidecars
 from cbir.images.formats import SUFFIXES
+from cbir.index import clutter
 from cbir.index.records import Entry
+from cbir.index.report import PassedOver
+from cbir.index.stamps import is_placeholder, stamp_of
 
-# What systems, NAS boxes and photo tools leave among photos, besides names that start with a dot.
-_CLUTTER = re.compile(
-    rb"\..*|@eaDir|@Recycle|@Recently-Snapshot|#recycle|#snapshot|\$RECYCLE\.BIN|RECYCLER"
-    rb"|System Volume Information|lost\+found|__MACOSX|Network Trash Folder|Thumbs\.db"
-    rb"|desktop\.ini|.*\.lrdata",
-    re.IGNORECASE | re.DOTALL,
-)
+IN_CLOUD = "it is only in the cloud, and reading it would download it"
+PREVIEWS = "folder of previews"
 _SUFFIXES = tuple(suffix.encode() for suffix in SUFFIXES)
+_MOST_KINDS, _MOST_NAMES = 50, 100
 
-
-def stamp_of(status: os.stat_result) -> str:
-    # The change time also catches swapped names, and editors that put the old date back.
-    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-
-
-def size_in(stamp: str) -> int:
-    return int(stamp.partition(" ")[0])
+_Items = Mapping[bytes, os.DirEntry[bytes]]
 
 
 def exclude_pattern(root: Path, given: str | os.PathLike[str]) -> str:
@@ -68,6 +62,9 @@ class Scan:
         self.mounts: list[bytes] = []
         # Each link to a folder elsewhere, with its target.
         self.links: dict[str, str] = {}
+        self.in_cloud: set[bytes] = set()
+        self._others: Counter[str] = Counter()
+        self._other_names: defaultdict[str, list[bytes]] = defaultdict(list)
         # No picture at all, not even an excluded one.
         self.has_no_pictures = True
 
@@ -91,34 +88,64 @@ class Scan:
                         heapq.heappush(links, (path, target))
                         self.links[os.fsdecode(path)] = os.fsdecode(target)
 
+    def passed_over(self) -> list[PassedOver]:
+        """The commonest kinds first."""
+        return [
+            PassedOver(kind, count, sorted(map(os.fsdecode, self._other_names[kind])))
+            for kind, count in self._others.most_common(_MOST_KINDS)
+        ]
+
+    def _pass_over(self, path: bytes, kind: str) -> None:
+        self._others[kind] += 1
+        if self._others[kind] <= _MOST_NAMES:
+            self._other_names[kind].append(path)
+
     def _list(
         self, folder: bytes, real: bytes, children: list[tuple[bytes, bytes]]
     ) -> Iterator[Entry]:
         prefix = folder + b"/" if folder else b""
-        is_empty = True
         try:
             # Windows cannot take bytes here.
             if folder and os.path.ismount(os.fsdecode(real)):
                 self.mounts.append(folder)
-            with os.scandir(real) as items:
-                for item in items:
-                    if _CLUTTER.fullmatch(item.name) or item.path in self._visited:
-                        continue
-                    is_empty = False
-                    path = prefix + item.name
-                    if self._is_excluded(path, item.name):
-                        self.has_no_pictures = False
-                    elif entry := self._classify(path, item, children):
-                        self.has_no_pictures = False
-                        yield entry
+            with os.scandir(real) as listed:
+                items = {item.name: item for item in listed}
         except OSError as error:
             self.unreadable[folder] = f"the folder cannot be read ({error.strerror})"
-        else:
-            if is_empty:
-                self.empty_folders.append(folder)
+            return
+        if folder and clutter.holds_previews(real.replace(os.sep.encode(), b"/"), items):
+            self._pass_over(folder, PREVIEWS)
+            return
+        endings = {x for x in sidecars.SUFFIXES if any(name.endswith(x) for name in items)}
+        is_empty, others, used = True, set[bytes](), set[bytes]()
+        for name, item in items.items():
+            if clutter.is_hidden(name) or item.path in self._visited:
+                # Before macOS 14, iCloud leaves this in a file's place.
+                if name.endswith(b".icloud") and name[:-7].lower().endswith(_SUFFIXES):
+                    self.unreadable[prefix + name[1:-7]] = IN_CLOUD
+                continue
+            is_empty, path = False, prefix + name
+            if self._is_excluded(path, name):
+                self.has_no_pictures = False
+            elif entry := self._classify(path, item, children, others):
+                self.has_no_pictures = False
+                if endings:
+                    entry = entry._replace(sidecars=_sidecars(name, items, endings))
+                    used.update(entry.sidecar_names)
+                yield entry
+        for name in sorted(others - used):
+            self._pass_over(
+                prefix + name, os.fsdecode(os.path.splitext(name)[1].lower()) or "no suffix"
+            )
+        if is_empty:
+            self.empty_folders.append(folder)
 
     def _classify(
-        self, path: bytes, item: os.DirEntry[bytes], children: list[tuple[bytes, bytes]]
+        self,
+        path: bytes,
+        item: os.DirEntry[bytes],
+        children: list[tuple[bytes, bytes]],
+        others: set[bytes],
     ) -> Entry | None:
         is_named_as_picture = item.name.lower().endswith(_SUFFIXES)
         if item.is_symlink() and not os.path.exists(item.path):
@@ -135,9 +162,13 @@ class Scan:
                 children.append((path, item.path))
             elif is_named_as_picture:
                 status = item.stat()
+                if is_placeholder(status):
+                    self.in_cloud.add(path)
                 if stat.S_ISREG(status.st_mode):
                     return Entry(path, stamp_of(status))
                 self.not_pictures[path] = "it is a pipe or a device, not a file"
+            else:
+                others.add(item.name)
         except OSError as error:
             self.unreadable[path] = f"it cannot be read ({error.strerror})"
         return None
@@ -148,3 +179,16 @@ class Scan:
             for text in (os.fsdecode(self._within + path), os.fsdecode(name))
             for pattern in self._exclude
         )
+
+
+def _sidecars(picture: bytes, items: _Items, endings: set[bytes]) -> bytes:
+    """As `Entry.sidecars` holds them. The folder has sidecars with these `endings`."""
+    found, exists = b"", items.__contains__
+    xmp = sidecars.xmp_of(picture, exists) if endings != {b".json"} else None
+    takeout = sidecars.takeout_of(picture, exists) if b".json" in endings else None
+    for name in filter(None, (xmp, takeout)):
+        with suppress(OSError):
+            status = items[name].stat()
+            if stat.S_ISREG(status.st_mode) and not is_placeholder(status):
+                found += b"%s\0%s\0" % (name, stamp_of(status).encode())
+    return found

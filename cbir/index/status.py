@@ -9,12 +9,12 @@ from pathlib import Path
 from cbir.errors import CbirError
 from cbir.features.extractors import with_models
 from cbir.index import cache, locate
-from cbir.index.report import Skipped
+from cbir.index.report import PassedOver, Skipped
 from cbir.index.store import files, searches
 from cbir.index.store.database import FILE_NAME, Database, setting
 from cbir.index.update import skipped_files
 
-_OWN_FILES = (f"{FILE_NAME}-wal", f"{FILE_NAME}-shm", FILE_NAME)
+_OWN_FILES = (f"{FILE_NAME}-wal", f"{FILE_NAME}-shm", f"{FILE_NAME}-journal", FILE_NAME)
 _LOCKS = ("open.lock", "update.lock", "cache.lock")
 
 
@@ -34,6 +34,9 @@ class Status:
     marked_drafts: int
     has_settings: bool
     skipped: list[Skipped]
+    # JPEGs that are indexed although their last rows are missing.
+    cut_short: list[Path]
+    passed_over: list[PassedOver]
 
     @property
     def holds_work(self) -> bool:
@@ -43,6 +46,7 @@ class Status:
 def status(database: Database, root: Path) -> Status:
     own = [database.directory / name for name in _OWN_FILES]
     size = 0
+    own += [file for trial in locate.trials_in(database.directory) for file in trial.rglob("*")]
     for file in [*own, *database.directory.glob(f"{cache.FOLDER}/*")]:
         with suppress(FileNotFoundError):
             size += file.stat().st_size
@@ -64,6 +68,8 @@ def status(database: Database, root: Path) -> Status:
             len(searches.marked_drafts(sql)),
             any(setting(sql, "user", {}).values()) or searches.has_corrections(sql),
             skipped_files(sql, root),
+            [root / os.fsdecode(path) for path in files.cut_short(sql)],
+            [PassedOver(**each) for each in setting(sql, "passed over", [])],
         )
 
 
@@ -82,6 +88,8 @@ def known() -> list[Status | Skipped]:
 
 def remove(directory: Path) -> None:
     """Delete our own files only: the user may have named a folder that holds others."""
+    for trial in locate.trials_in(directory):
+        remove(trial)
     try:
         shutil.rmtree(directory / cache.FOLDER, ignore_errors=True)
         for name in (*_OWN_FILES, *_LOCKS):

@@ -101,7 +101,7 @@ def read(data: bytes) -> tuple[str, Query, list[FileEntry]]:
 def label_of(catalog: Catalog, entry: FileEntry) -> Label | None:
     """The label on this collection's copy of the picture, or else on any thumbnail."""
     with catalog.database.read() as sql:
-        key = contents.key_for(sql, entry.pixel_hash)
+        key = contents.key_by_first_frame(sql, entry.pixel_hash)
     hits = catalog.paths(catalog.copies([Picture(key, ())])).hits()
     if not (picture := hits and catalog.picture(hits[0])):
         if entry.answer == "source":

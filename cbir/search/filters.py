@@ -8,6 +8,7 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cbir.arguments import as_list
 from cbir.errors import CbirError
 from cbir.images.formats import SUFFIXES
 from cbir.places import spellings
@@ -48,7 +49,14 @@ class Filter:
     out pictures with no date taken. `types` go by content, not by extension.
     """
 
-    folder: str | Path | None = option(None, "SUBFOLDER", "only pictures below it", flag="--in")
+    folder: str | Path | Sequence[str | Path] | None = option(
+        None,
+        "SUBFOLDER",
+        "only pictures below it, or below any of several",
+        lambda text: [text],
+        str | list[str] | None,
+        flag="--in",
+    )
     after: str | date | None = option(None, "DATE", "taken in or after 2019, 2019-07 or 2019-07-31")
     before: str | date | None = option(None, "DATE", "taken in or before such a date")
     min_megapixels: float | None = option(None, "N", "at least this large", float, float | None)
@@ -58,8 +66,9 @@ class Filter:
 
     def __post_init__(self) -> None:
         types = [self.types] if isinstance(self.types, str) else self.types or ()
+        folders = list(dict.fromkeys(os.fspath(each) for each in as_list(self.folder) if each))
         tidied = {
-            "folder": os.fspath(self.folder) if self.folder else None,
+            "folder": tuple(folders) if len(folders) > 1 else next(iter(folders), None),
             "after": _period(self.after),
             "before": _period(self.before),
             "types": tuple(sorted({_type(name) for name in types})),
@@ -75,26 +84,18 @@ class Filter:
     def __bool__(self) -> bool:
         return self != Filter()
 
+    @property
+    def folders(self) -> list[str]:
+        return as_list(self.folder)
+
     def summary(self) -> str:
         given = {name: value for name, value in vars(self).items() if value not in (None, ())}
-        if self.types:
-            given["types"] = " or ".join(self.types)
+        given |= {name: " or ".join(x) for name, x in given.items() if isinstance(x, tuple)}
         return ", ".join(f"{name.replace('_', ' ')} {value}" for name, value in given.items())
 
     def within(self, catalog: "Catalog") -> "Filter":
-        """With its folder as the index names it, so that it survives a move."""
-        typed, root = spellings(os.fspath(self.folder or ".")), catalog.folders.root
-        if name := next(filter(None, map(catalog.sub_folder, typed)), None):
-            return replace(self, folder=os.fsdecode(name))
-        # People leave out the folders above it, and mix up the case.
-        ending = "/" + typed[-1].replace("\\", "/").strip("/").casefold()
-        folders = map(os.fsdecode, catalog.listing.folders())
-        found = [each for each in folders if f"/{each}".casefold().endswith(ending)]
-        if len(found) == 1:
-            return replace(self, folder=found[0])
-        if found:
-            raise CbirError(f"Several folders have that name. Choose one: {', '.join(found[:8])}.")
-        raise CbirError(f"{root} has no sub-folder {self.folder} with pictures. Check its name.")
+        """With its folders as the index names them, so that it survives a move."""
+        return replace(self, folder=[_sub_folder(catalog, each) for each in self.folders])
 
     def check_order(self) -> None:
         """Refuse a range that can hold nothing. A stored one is not checked, so that it opens."""
@@ -106,17 +107,26 @@ class Filter:
         if least is not None and most is not None and least > most:
             raise CbirError(f"The sizes are in the wrong order: {least:g} is more than {most:g}.")
 
-    def passes(self, facts: "np.ndarray") -> "np.ndarray":
-        """Whether each of a catalog's rows meets the conditions other than the folder."""
+    def passes(self, catalog: "Catalog") -> "np.ndarray":
+        """Whether each of a catalog's paths meets the conditions."""
         import numpy as np
 
-        passes = np.ones(len(facts), bool)
-        taken, width, height = facts["taken"], facts["width"], facts["height"]
+        passes = np.zeros(len(catalog.listing), bool)
+        for folder in self.folders or ["."]:
+            passes[catalog.listing.below(os.fsencode(folder))] = True
         if self.after:
-            passes &= taken >= str(self.after).encode()
+            passes &= catalog.dates >= str(self.after).encode()
         if self.before:
             # "~" sorts after whatever can follow within that period.
-            passes &= (taken != b"") & (taken < f"{self.before}~".encode())
+            passes &= (catalog.dates != b"") & (catalog.dates < f"{self.before}~".encode())
+        if replace(self, folder=None, after=None, before=None):
+            passes &= self._fits(catalog.facts)[catalog.listing.rows]
+        return passes
+
+    def _fits(self, facts: "np.ndarray") -> "np.ndarray":
+        import numpy as np
+
+        passes, width, height = np.ones(len(facts), bool), facts["width"], facts["height"]
         if self.min_megapixels is not None:
             passes &= width * height / 1e6 >= self.min_megapixels
         if self.max_megapixels is not None:
@@ -127,6 +137,21 @@ class Filter:
             formats = [each.encode() for name in self.types for each in _SPELLINGS[name].split()]
             passes &= np.isin(facts["format"], formats)
         return passes
+
+
+def _sub_folder(catalog: "Catalog", folder: str) -> str:
+    typed, root = spellings(folder), catalog.folders.root
+    if name := next(filter(None, map(catalog.sub_folder, typed)), None):
+        return os.fsdecode(name)
+    # People leave out the folders above it, and mix up the case.
+    ending = "/" + typed[-1].replace("\\", "/").strip("/").casefold()
+    folders = map(os.fsdecode, catalog.listing.folders())
+    found = [each for each in folders if f"/{each}".casefold().endswith(ending)]
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise CbirError(f"Several folders have that name. Choose one: {', '.join(found[:8])}.")
+    raise CbirError(f"{root} has no sub-folder {folder} with pictures. Check its name.")
 
 
 def _period(value: str | date | None) -> str | None:

@@ -69,6 +69,8 @@ class Query:
 
     def to_json(self) -> dict[str, Any]:
         where = asdict(self.where) | {"types": list(self.where.types)}
+        if len(self.where.folders) > 1:
+            where["folder"] = self.where.folders
         return vars(self) | {"features": list(self.features), "where": where}
 
     @classmethod

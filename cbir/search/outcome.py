@@ -56,7 +56,7 @@ class Outcome(ABC):
         with self._current() as ranking:
             paths = matching(ranking, self._latest(ranking))
             if order == "date":
-                taken = ranking.catalog.facts["taken"][paths.rows]
+                taken = paths.dates
                 paths = paths[np.lexsort((taken, taken == b""))]
             return paths.hits()
 

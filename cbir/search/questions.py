@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from cbir.duplicates import same, sketches
 from cbir.errors import CbirError
-from cbir.features.duplicates import first_copies
 from cbir.index.records import Picture
 from cbir.learn.rankers import Ranked
 from cbir.learn.selectors import CANDIDATES
 from cbir.search.ranking import Ranking
 
-_PIECE = 256
+_SPARE = 3
 
 
 def questions(ranking: Ranking, count: int) -> Ranked:
     """Fewer than `count` if so many different pictures are not left.
 
-    Near copies of labelled pictures come up only when nothing else is, as the user may yet want
+    Copies of labelled pictures come up only when nothing else is, as the user may yet want
     to tell them apart.
     """
     labelled = [label.picture for label in ranking.labels.values()]
@@ -29,14 +29,14 @@ def _distinct(ranking: Ranking, count: int, labelled: Sequence[Picture]) -> Rank
     if _are_new(ranking, chosen, labelled).all():
         return chosen
     # There are copies about. Choose again, among favourites that all differ.
-    wanted = max(count, CANDIDATES)
+    wanted = _SPARE * count
     while True:
         favourites = _select(ranking, wanted)
         favourites = Ranked.by_score(favourites.rows, favourites.scores)
         distinct = favourites[_are_new(ranking, favourites, labelled)]
         if len(distinct) >= count or len(favourites) < wanted:
             return distinct[_ranks(ranking, distinct, len(distinct), count)]
-        wanted *= 2
+        wanted *= _SPARE
 
 
 def _select(ranking: Ranking, count: int) -> Ranked:
@@ -61,12 +61,12 @@ def _ranks(ranking: Ranking, best: Ranked, size: int, count: int) -> np.ndarray:
 
 def _are_new(ranking: Ranking, ranked: Ranked, labelled: Sequence[Picture]) -> np.ndarray:
     """Whether each row repeats neither an earlier one nor a labelled picture."""
-    known = ranking.catalog.features_of(labelled, "sketch")
-    are_new = np.zeros(len(ranked), bool)
-    for start in range(0, len(ranked), _PIECE):
-        piece = slice(start, start + _PIECE)
-        sketches = ranking.features("sketch", ranked.rows[piece])
-        firsts = first_copies(np.concatenate([known, sketches]), len(known))
-        are_new[piece] = firsts == np.arange(len(sketches)) + len(known)
-        known = np.concatenate([known, sketches[are_new[piece]]])
-    return are_new
+    catalog, numbers = ranking.catalog, ranking.catalog.contents[ranked.rows]
+    known = np.array([each.content_id for each in labelled if each.content_id], int)
+    if len(known):
+        # Only those that some question resembles are worth comparing.
+        known = known[sketches.resemble(catalog.sketches(known), catalog.sketches(numbers))]
+    leaders = same.leaders(catalog, [*known, *numbers], reads_files=False)
+    are_new = np.zeros(len(leaders), bool)
+    are_new[np.unique(leaders, return_index=True)[1]] = True
+    return are_new[len(known) :]

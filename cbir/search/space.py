@@ -1,6 +1,5 @@
 """What follows from a search's options alone: its method, its vectors and its candidates."""
 
-import os
 from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import Any, TypeVar
@@ -94,13 +93,7 @@ class SearchSpace:
     @cached_property
     def allowed(self) -> np.ndarray | None:
         """Whether each path passes the filter. None without a filter."""
-        if not (where := self.query.where):
-            return None
-        passes = np.zeros(len(self.catalog.listing), bool)
-        passes[self.catalog.listing.below(os.fsencode(where.folder or "."))] = True
-        if where != filters.Filter(folder=where.folder):
-            passes &= where.passes(self.catalog.facts)[self.catalog.listing.rows]
-        return passes
+        return self.query.where.passes(self.catalog) if self.query.where else None
 
     @cached_property
     def is_candidate(self) -> np.ndarray:

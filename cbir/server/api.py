@@ -21,6 +21,7 @@ from cbir.server.outputs import Refusal, refusal
 from cbir.server.routes import (
     collections,
     desktop,
+    duplicates,
     maps,
     models,
     pictures,
@@ -55,7 +56,8 @@ def create(workspace: Workspace, scripts: Path | None = None) -> FastAPI:
     )
     api.state.workspace = workspace
     api.state.decoding_turns = asyncio.Semaphore(WORKERS)
-    for module in (collections, models, pictures, searches, results, saved, tags, maps, desktop):
+    routes = (collections, duplicates, models, pictures, searches, results, saved, tags, maps)
+    for module in (*routes, desktop):
         api.include_router(
             module.router, prefix="/api", dependencies=[Depends(refuse_unknown_parameters)]
         )

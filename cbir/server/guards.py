@@ -13,10 +13,13 @@ from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse, JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from cbir.server import tokens
+
 _HOST = re.compile(r"(?:\[(?P<six>[0-9a-f:.]+)\]|(?P<name>[a-z0-9._-]+))(?::[0-9]{1,5})?")
 _VIEW = re.compile(r"/[a-z]*")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
-_COOKIE_SECONDS = 30 * 24 * 3600
+# The longest that browsers allow.
+_COOKIE_SECONDS = 400 * 24 * 3600
 # Streamlit's index page has an inline script, and it loads a component's code as a blob.
 _POLICY = (
     "default-src 'self'; script-src 'self' 'unsafe-inline' blob:; "
@@ -50,25 +53,30 @@ class Access:
     """Who may come in: `host` is where the server listens. Nothing here looks a name up."""
 
     host: str = "127.0.0.1"
-    token: str | None = field(default=None, repr=False)
+    token: str = field(default_factory=tokens.new, repr=False)
+    # Whoever has a shared page's token is a visitor, and not the machine's user.
+    is_shared: bool = False
+    ticket: tokens.Ticket = field(default_factory=tokens.Ticket, repr=False)
 
     @classmethod
-    def on(cls, host: str, *, with_token: bool = False) -> "Access":
-        """Beyond loopback there is always a token."""
+    def on(cls, host: str, *, share: bool = False) -> "Access":
+        """Beyond loopback a page is always shared. Its token then lasts only for this run."""
         address = _address(host)
         is_local = address.is_loopback if address else host.lower() == "localhost"
-        return cls(host.lower(), None if is_local and not with_token else secrets.token_urlsafe(24))
+        if is_local and not share:
+            return cls(host.lower(), tokens.of_owner())
+        return cls(host.lower(), is_shared=True)
 
     @property
     def is_everywhere(self) -> bool:
         address = _address(self.host)
         return address is not None and address.is_unspecified
 
-    def link(self, port: int, *, is_local: bool = False) -> str:
-        own = "localhost" if is_local else socket.gethostname().lower()
+    def link(self, port: int, *, for_browser: bool = False) -> str:
+        own = "localhost" if for_browser else socket.gethostname().lower()
         name = own if self.is_everywhere else self.host
         link = f"http://[{name}]:{port}/" if ":" in name else f"http://{name}:{port}/"
-        return f"{link}?token={self.token}" if self.token else link
+        return f"{link}?token={self.ticket.text if for_browser else self.token}"
 
     def knows(self, host_header: str) -> bool:
         """Any port will do, since a tunnel may change it."""
@@ -85,7 +93,7 @@ class Access:
 class Guards:
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access = app, access
-        self._token = (access.token or "").encode()
+        self._token = access.token.encode()
         # Browsers share cookies between ports, so two servers on one machine need two names.
         self._cookie = f"cbir-{hashlib.sha256(self._token).hexdigest()[:8]}"
 
@@ -121,12 +129,13 @@ class Guards:
         is_foreign = any(origin not in own_origins for origin in headers.getlist("origin"))
         if is_foreign or not (is_from_here or follows_link):
             return _refusal(request, 403, "Requests from other sites are refused.")
-        if not self._token:
-            return None
-        if opens_page and self._is_token(request.query_params.get("token", "")):
-            return self._welcome(request)
         scheme, _, bearer = headers.get("authorization", "").partition(" ")
         given = bearer if scheme.lower() == "bearer" else request.cookies.get(self._cookie, "")
+        if opens_page and (in_link := request.query_params.get("token")):
+            port = request.client.port if request.client else 0
+            is_ticket = self._access.ticket.redeem(in_link, port)
+            if is_ticket or self._is_token(in_link) or self._is_token(given):
+                return self._welcome(request)
         if self._is_token(given):
             return None
         refusal = _refusal(

@@ -10,6 +10,7 @@ from cbir.collection import Collection
 from cbir.errors import CbirError
 from cbir.index.hits import Hit
 from cbir.index.report import Skipped
+from cbir.index.scan import IN_CLOUD
 from cbir.server.inputs import Options, Sides
 from cbir.server.updates import Update
 from cbir.server.workspace import OpenSearch, Workspace
@@ -86,6 +87,7 @@ class FolderStatus(Folder):
     is_indexed: bool
     models: list[str]
     skipped: int
+    in_cloud: int = Field(description="How many of those are only in the cloud.")
     saved_searches: int
     update: Update
 
@@ -116,7 +118,9 @@ def pictures(photos: Collection, hits: Sequence[Hit]) -> list[Any]:
             "thumbnail": address(photos, f"pictures/{hit_id}/thumbnail"),
             "box": hit.box,
         }
-        for hit, details in zip(hits, photos.details(hits), strict=True)
+        for hit, details in zip(
+            hits, photos.index.details([hit.content for hit in hits]), strict=True
+        )
     ]
 
 
@@ -177,14 +181,15 @@ def folder(workspace: Workspace, photos: Collection) -> Folder:
 
 def status(workspace: Workspace, photos: Collection) -> FolderStatus:
     # Read first: once it says "done", the counts below are final.
-    update = workspace.updater(photos.id).state
+    update = workspace.updater(photos.id).current()
     return FolderStatus(
         **dict(folder(workspace, photos)),
         is_shared=workspace.is_shared,
         is_present=os.path.isdir(photos.root),
         is_indexed=photos.is_indexed,
         models=photos.models,
-        skipped=len(photos.skipped()),
+        skipped=len(skipped := photos.skipped()),
+        in_cloud=sum(each.reason == IN_CLOUD for each in skipped),
         saved_searches=photos.searches.count(),
         update=progress(workspace, update),
     )

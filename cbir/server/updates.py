@@ -2,16 +2,18 @@
 
 import logging
 import threading
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from time import monotonic
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, computed_field
 
 from cbir.collection import Collection
 from cbir.errors import CbirError
 from cbir.features import models
-from cbir.index.update import EmptyRootError
+from cbir.index.absence import EmptyRootError
 from cbir.text import encodable
 
 Phase = Literal["idle", "running", "stopping", "done", "stopped", "failed"]
@@ -39,7 +41,8 @@ class Update(BaseModel, frozen=True):
     rate: float | None = None
     report: dict[str, int] | None = Field(
         default=None,
-        description="Counts: added, changed, moved, removed, unchanged, held and skipped.",
+        description="Counts: added, changed, moved, removed, unchanged, held and skipped. "
+        "If other indexes gave some: the contents reused, and the saved searches adopted.",
     )
     error: str | None = None
     is_root_empty: bool = Field(
@@ -64,10 +67,10 @@ class Updater:
         self._photos = photos
         self._changed = threading.Condition()
         self._stage_began = (0.0, 0)
+        # The model that an unfinished update has begun to add to the index.
+        self._begun: str | None = None
 
-    def start(
-        self, model: str | None = None, *, prune: bool = False, retry: bool = False
-    ) -> Update:
+    def start(self, model: str | None = None, **choices: bool) -> Update:
         """A request that the running update already meets joins it."""
         if model is not None:
             models.find_model(model)
@@ -75,10 +78,26 @@ class Updater:
             state = self.state
             if not state.is_running:
                 self.state = Update(number=state.number + 1, phase="running", model=model)
-                threading.Thread(target=self._run, args=(model, prune, retry), daemon=True).start()
-            elif state.phase == "stopping" or prune or retry or model not in (None, state.model):
+                threading.Thread(target=self._run, args=(model, choices), daemon=True).start()
+            elif (
+                state.phase == "stopping"
+                or any(choices.values())
+                or model not in (None, state.model)
+            ):
                 raise BusyError("This folder is being indexed. Wait for that, or stop it first.")
             return self.state
+
+    def current(self) -> Update:
+        """The state. One that offers to go on with a model lapses once that model is dropped."""
+        with self._changed:
+            if self._begun and not self.state.is_running and not self._is_remembered(self._begun):
+                self.state, self._begun = Update(number=self.state.number + 1), None
+            return self.state
+
+    def _is_remembered(self, model: str | None) -> bool:
+        with suppress(CbirError):
+            return model in self._photos.index.setting("models", [])
+        return False
 
     def stop(self) -> Update:
         """It stops at its next step, and keeps the finished work."""
@@ -92,10 +111,10 @@ class Updater:
             self._changed.wait_for(lambda: not self.state.is_running, seconds)
             return self.state
 
-    def _run(self, model: str | None, prune: bool, retry: bool) -> None:
+    def _run(self, model: str | None, choices: Mapping[str, Any]) -> None:
         ended = partial(Update, number=self.state.number, phase="failed", model=model)
         try:
-            report = self._photos.update(model, prune=prune, retry=retry, progress=self._advance)
+            report = self._photos.update(model, progress=self._advance, **choices)
             state = ended(phase="done", report=report.counts())
         except _StoppedError:
             state = ended(phase="stopped")
@@ -109,6 +128,7 @@ class Updater:
             state = ended(error="Indexing failed. The server's log says why.")
         with self._changed:
             self.state = state
+            self._begun = model if state.phase != "done" and self._is_remembered(model) else None
             self._changed.notify_all()
 
     def _advance(self, stage: str, done: int, total: int) -> None:

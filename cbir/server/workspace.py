@@ -120,17 +120,16 @@ class Workspace:
         return self._open[self.collection(collection_id).id][1]
 
     def update(
-        self,
-        collection_id: str | None = None,
-        model: str | None = None,
-        *,
-        prune: bool = False,
-        retry: bool = False,
+        self, collection_id: str | None = None, model: str | None = None, **choices: bool
     ) -> Update:
         """Start an update in the background. `updater` follows it and stops it."""
         if model is not None and not models.is_ready(model):
             self.require_local("download a model")
-        return self.updater(collection_id).start(model, prune=prune, retry=retry)
+        if choices.get("prune"):
+            self.require_local("remove pictures from the index")
+        if choices.get("download"):
+            self.require_local("download pictures from the cloud")
+        return self.updater(collection_id).start(model, **choices)
 
     def keep(self, photos: Collection, search: Search) -> OpenSearch:
         key = (photos.id, search.keep())
@@ -190,15 +189,13 @@ class Workspace:
             return opened[0]
 
     def _opened_at(self, folder: AnyPath) -> Collection | None:
-        for photos in self.collections():
-            with suppress(OSError, ValueError):
-                if photos.root.samefile(os.path.expanduser(folder)):
-                    return photos
-        return None
+        wanted = os.path.expanduser(folder)
+        return next((x for x in self.collections() if places.is_same_folder(x.root, wanted)), None)
 
     def _search_once(self) -> None:
         # The page's first request asks for this.
-        seconds_per_picture(models.MODELS["dinov2"], usable_cores())
+        if models.can_run():
+            seconds_per_picture(models.MODELS["dinov2"], usable_cores())
         with suppress(CbirError):
             first = self.first.gallery(1)
             importlib.import_module("ot")

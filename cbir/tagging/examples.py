@@ -1,16 +1,16 @@
 """Labelled examples, from class folders or from saved searches."""
 
 import os
+from collections.abc import Callable, Iterable
 from collections.abc import Collection as Container
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from cbir.duplicates.sketches import leaders
 from cbir.errors import CbirError
-from cbir.features.duplicates import leaders
 from cbir.index import pictures
 from cbir.index.catalog import Catalog
 from cbir.index.hits import Hit
@@ -27,7 +27,7 @@ from cbir.tagging.vectors import of_pictures, of_rows
 class Examples:
     """Distinct pictures. `codes` index `classes`.
 
-    `places` leads from a row of the collection to its example. Near copies share one.
+    `places` leads from a row of the collection to its example. Copies share one.
     """
 
     classes: list[str]
@@ -103,7 +103,18 @@ def gather(
             f"{remedy}{unusable}"
         )
     vectors, sketches = _describe(catalog, kept)
-    firsts, merged = np.unique_inverse(_first_near_copies(sketches, codes))
+    chosen = [each.picture for each in kept.values()]
+
+    def thumbnail(place: int) -> bytes:
+        picture = chosen[place]
+        own = catalog.picture(picture) if isinstance(picture, Hit) else picture
+        return (
+            content.thumbnail
+            if isinstance(own, Picture) and (content := catalog.content(own))
+            else b""
+        )
+
+    firsts, merged = np.unique_inverse(_first_copies(sketches, codes, thumbnail))
     places = {
         key: at for key, at in zip(kept, merged.tolist(), strict=True) if isinstance(key, int)
     }
@@ -129,10 +140,18 @@ def _describe(
     return vectors, sketches
 
 
-def _first_near_copies(sketches: np.ndarray, codes: np.ndarray) -> np.ndarray:
+def _first_copies(
+    sketches: np.ndarray, codes: np.ndarray, thumbnail: Callable[[int], bytes]
+) -> np.ndarray:
     """Each picture's first version in its own class: an edit may be what tells classes apart."""
     firsts = np.arange(len(codes))
     for code in np.unique(codes):
         members = np.flatnonzero(codes == code)
         firsts[members] = members[leaders(sketches[members])]
+    for place in np.flatnonzero(firsts != np.arange(len(codes))).tolist():
+        from cbir.features import pixels
+
+        jpegs = thumbnail(firsts.item(place)), thumbnail(place)
+        if not (all(jpegs) and pixels.are_same(*map(pixels.of_jpeg, jpegs))):
+            firsts[place] = place
     return firsts

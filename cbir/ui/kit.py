@@ -10,7 +10,7 @@ For grids of pictures, call `screen("name", data)` and write `static/js/name.js`
 
     export async function show(element, data) { fill(element, h("h1", "Title"), grid(...)) }
 
-`duplicates.js` is a short example. `dom.js` builds elements and never parses text, `api.js` calls
+`saved.js` is a short example. `dom.js` builds elements and never parses text, `api.js` calls
 routes for the current collection, `grid.js` makes tiles, `viewer.js` is the large view, and
 `address.js` has `searchFrom(picture)`. A refused request is shown as a message. Every file in
 `static/css` applies; the tiles are in `tiles.css`. Routes go in `cbir.server.routes`.

@@ -86,7 +86,7 @@ def serve(space: Workspace, access: Access, port: int, *, open_browser: bool) ->
         _announce(access, port)
         if open_browser:
             # A browser in the terminal would not return.
-            link = access.link(port, is_local=True)
+            link = access.link(port, for_browser=True)
             threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
 
     # Whatever config.toml lies about is for another app, and can even name a theme to download.
@@ -101,14 +101,14 @@ def serve(space: Workspace, access: Access, port: int, *, open_browser: bool) ->
 
 def for_streamlit_run() -> dict[str, Any]:
     """The arguments of `st.App` when Streamlit has bound the port already."""
-    access = Access.on(config.get_option("server.address") or "0.0.0.0")
+    try:
+        access = Access.on(config.get_option("server.address") or "0.0.0.0")
+        space = Workspace(*sys.argv[1:2], is_shared=access.is_shared)
+    except CbirError as error:
+        sys.exit(f"cbir: {error}")
     port = config.get_option("server.port")
     for name, value in (theme.CONFIG | SETTINGS | {"server.address": access.host}).items():
         config.set_option(name, value)
-    try:
-        space = Workspace(*sys.argv[1:2], is_shared=access.token is not None)
-    except CbirError as error:
-        sys.exit(f"cbir: {error}")
     space.update()
     return _parts(space, access, lambda: _announce(access, port))
 
@@ -133,5 +133,6 @@ def _parts(space: Workspace, access: Access, announce: Callable[[], None]) -> di
 
 def _announce(access: Access, port: int) -> None:
     print(access.link(port), flush=True)
-    sharing = " Whoever has the link can see the pictures." if access.token else ""
-    print(f"cbir is running at that address.{sharing} Stop it with Ctrl-C.", file=sys.stderr)
+    rights = "see the pictures" if access.is_shared else "act as you, so keep it to yourself"
+    message = f"cbir is running at that address. Whoever has the link can {rights}."
+    print(f"{message} Stop it with Ctrl-C.", file=sys.stderr)

@@ -1,99 +1,43 @@
-"""Group edited copies of real photos, beside ImageHash's pHash.
+"""Measure both grades of duplicate, beside ImageHash's pHash.
 
-    python scripts/benchmarks/duplicates.py DATA/corel1k [--photos 300] [--scale 100000]
+    python scripts/benchmarks/duplicates.py DATA/corel1k [--only same similar alike] [--scale N]
 
-Each photo gets one copy of each kind. A copy is found if it shares a group with its original,
-and a group is right if all of it comes from one photo. Duplicates that the folder already holds
-count as wrong. A third of the photos also stand for a burst, with frames that must stay apart.
+Each photo gets one version of each kind. One is found if it shares a group with its original, and a
+group is right if all of it comes from one photo. Duplicates that the folder already holds count as
+wrong. `alike` counts the false groups among 2,000 pictures that differ in a line or a patch.
+`--scale` times a collection of collages, of which a twentieth are copies and a twentieth similar.
 """
 
 import argparse
+import subprocess
+import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Iterable
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import suppress
+from functools import cache, partial
 from pathlib import Path
 
 import imagehash
 import numpy as np
-from PIL import Image, ImageEnhance
+import psutil
+from PIL import Image
 from scipy.sparse.csgraph import connected_components
 
 import cbir
-from cbir.features import duplicates
+import edits
+import lookalikes
 
-Edit = Callable[[Image.Image, np.random.Generator], Image.Image]
 PHASH_BITS = 8
-ORIGINAL = "original"
-
-
-def trimmed(image: Image.Image, left: float, top: float, right: float, low: float) -> Image.Image:
-    width, height = image.size
-    return image.crop((left * width, top * height, (1 - right) * width, (1 - low) * height))
-
-
-def resized(image: Image.Image, rng: np.random.Generator) -> Image.Image:
-    scale = rng.uniform(0.3, 0.8)
-    return image.resize((round(image.width * scale), round(image.height * scale)))
-
-
-def turned(image: Image.Image, rng: np.random.Generator) -> Image.Image:
-    return image.rotate(90 * int(rng.integers(1, 4)), expand=True)
-
-
-def developed(image: Image.Image, rng: np.random.Generator) -> Image.Image:
-    """What tells a RAW file from its JPEG: white balance, tone curve, saturation and a rim."""
-    levels = (np.outer(rng.uniform(0.96, 1.04, 3), np.arange(256)) / 255).clip(0, 1)
-    curves = 255 * levels ** rng.uniform(0.75, 1.35)
-    toned = ImageEnhance.Color(image.point(curves.round().astype(int).ravel().tolist()))
-    return trimmed(toned.enhance(rng.uniform(0.8, 1.25)), *np.tile(rng.uniform(0, 0.015, 2), 2))
-
-
-def subject_moved(image: Image.Image, rng: np.random.Generator) -> Image.Image:
-    left, top = rng.uniform(0.25, 0.5, 2)
-    patch = trimmed(image, left, top, 0.8 - left, 0.75 - top)
-    frame = image.copy()
-    frame.paste(patch, (round((left + 0.05) * image.width), round(top * image.height)))
-    return frame
-
-
-def camera_moved(image: Image.Image, rng: np.random.Generator) -> Image.Image:
-    """Pan by 3% of the width. A reflection stands in for what comes into view."""
-    step = round(0.03 * image.width)
-    wider = np.pad(np.asarray(image), ((0, 0), (step, step), (0, 0)), "reflect")
-    return Image.fromarray(wider[:, 2 * step * rng.integers(2) :][:, : image.width])
-
-
-# Each kind is an edit and a JPEG quality.
-COPIES: dict[str, tuple[Edit, int]] = {
-    "recompressed": (lambda image, _: image, 25),
-    "resized": (resized, 80),
-    "mirrored": (lambda image, _: image.transpose(Image.Transpose.FLIP_LEFT_RIGHT), 85),
-    "turned": (turned, 85),
-    "trimmed": (lambda image, _: trimmed(image, 0.015, 0.015, 0.015, 0.015), 85),
-    "developed": (developed, 90),
-    "several": (lambda image, rng: resized(turned(developed(image, rng), rng), rng), 60),
-}
-FRAMES: dict[str, tuple[Edit, int]] = {
-    "subject moved": (subject_moved, 90),
-    "camera moved": (camera_moved, 90),
-}
-
-
-def make_folder(sources: list[Path], folder: Path, rng: np.random.Generator) -> None:
-    """Write KIND/NUMBER.jpg for every photo."""
-    for number, source in enumerate(sources):
-        image = Image.open(source).convert("RGB")
-        kinds = {ORIGINAL: (lambda image, _: image, 95)} | COPIES | ({} if number % 3 else FRAMES)
-        for kind, (edit, quality) in kinds.items():
-            (folder / kind).mkdir(parents=True, exist_ok=True)
-            edit(image, rng).save(folder / kind / f"{number}.jpg", quality=quality)
+PARTS = ("same", "similar", "alike")
 
 
 def phash_labels(paths: list[Path]) -> dict[str, np.ndarray]:
     """Groups by pHash as it comes, and by the nearest of its hashes in eight poses."""
 
     def hashes(path: Path) -> list[np.ndarray]:
-        image = Image.open(path)
+        image = Image.open(path).convert("L").resize((32, 32), Image.Resampling.LANCZOS)
         posed = [image, *map(image.transpose, Image.Transpose)]
         return [np.packbits(imagehash.phash(each).hash) for each in posed]
 
@@ -105,62 +49,127 @@ def phash_labels(paths: list[Path]) -> dict[str, np.ndarray]:
     return {name: connected_components(graph, directed=False)[1] for name, graph in graphs.items()}
 
 
-def measure(paths: list[Path], labels: np.ndarray) -> dict[str, float]:
+def labels_of(folder: Path, similar: bool) -> tuple[list[Path], dict[str, np.ndarray]]:
+    with cbir.Collection(folder, f"{folder}-index") as photos:
+        photos.update()
+        paths, started = photos.paths, time.perf_counter()
+        leaders = {path: group[0] for group in photos.duplicates(similar=similar) for path in group}
+    print(f"\n{folder.name}: {len(paths):,} files in {time.perf_counter() - started:.1f} s")
+    own = np.unique_inverse([str(leaders.get(path, path)) for path in paths])[1]
+    return paths, {"cbir": own} | phash_labels(paths)
+
+
+def measure(paths: list[Path], wanted: Iterable[str], labels: np.ndarray) -> dict[str, float]:
     kinds = np.array([path.parent.name for path in paths])
     numbers = np.array([int(path.stem) for path in paths])
-    of_original = labels[kinds == ORIGINAL][np.argsort(numbers[kinds == ORIGINAL])]
-    joined, is_frame = labels == of_original[numbers], np.isin(kinds, list(FRAMES))
-    groups = [numbers[(labels == label) & ~is_frame] for label in set(labels)]
+    is_original, is_wanted = kinds == edits.ORIGINAL, np.isin(kinds, list(wanted))
+    joined = labels == labels[is_original][np.argsort(numbers[is_original])][numbers]
+    groups = [numbers[(labels == label) & (is_wanted | is_original)] for label in set(labels)]
+    others = sorted(set(kinds[~is_wanted & ~is_original]))
     return {
-        "copies found": joined[np.isin(kinds, list(COPIES))].mean(),
-        **{f"  {kind}": joined[kinds == kind].mean() for kind in COPIES},
-        "groups right": float(np.mean([len(set(each)) == 1 for each in groups if len(each) > 1])),
-        **{f"kept apart: {kind}": 1 - joined[kinds == kind].mean() for kind in FRAMES},
+        "found": joined[is_wanted].mean(),
+        **{f"  {kind}": joined[kinds == kind].mean() for kind in wanted},
+        "groups right": float(np.mean([len(set(x)) == 1 for x in groups if len(x) > 1] or [True])),
+        **{f"kept apart: {kind}": 1 - joined[kinds == kind].mean() for kind in others},
     }
 
 
-def at_scale(photos: cbir.Collection, count: int, rng: np.random.Generator) -> None:
-    """Group blends of four real sketches. A tenth are copies: blends of the trimmed photos."""
-    sketches, kinds = photos.features("sketch"), np.array([p.parent.name for p in photos.paths])
-    copies = count // 10
-    recipes = rng.integers(np.sum(kinds == ORIGINAL), size=(count - copies, 4))
-    blends = [
-        sketches[kinds == kind][piece].mean(1).astype(np.float16)
-        for kind, chosen in ((ORIGINAL, recipes), ("trimmed", recipes[:copies]))
-        for piece in np.array_split(chosen, 100)
-    ]
-    started = time.perf_counter()
-    labels = duplicates.group(np.vstack(blends))
-    took, found = time.perf_counter() - started, np.mean(labels[-copies:] == labels[:copies])
-    print(f"{count:,} blended sketches grouped in {took:.1f} s; {found:.1%} of their copies found")
+def falsely_joined(paths: list[Path], labels: np.ndarray) -> dict[str, float]:
+    kinds, is_joined = np.array([x.parent.name for x in paths]), np.bincount(labels)[labels] > 1
+    return {f"falsely grouped: {x}": is_joined[kinds == x].mean() for x in sorted(set(kinds))}
+
+
+def show(columns: dict[str, dict[str, float]]) -> None:
+    print(" " * 32, *(f"{name:>15}" for name in columns))
+    for row in next(iter(columns.values())):
+        print(row.ljust(32), *(f"{column[row]:15.1%}" for column in columns.values()))
+
+
+@cache
+def opened(path: Path) -> Image.Image:
+    return Image.open(path).convert("RGB").resize((384, 256))
+
+
+def write_collages(folder: Path, sources: list[Path], start: int) -> None:
+    """A thousand files. Each collage is made of parts of four photos."""
+    rng, kinds = np.random.default_rng(start), ([*edits.COPIES.values()], [*edits.SIMILAR.values()])
+    (folder := folder / str(start)).mkdir(parents=True)
+    for number in range(900):
+        collage = Image.new("RGB", (240, 160))
+        x, y = (rng.uniform(0.3, 0.7, 2) * collage.size).astype(int).tolist()
+        for box in ((0, 0, x, y), (x, 0, 240, y), (0, y, x, 160), (x, y, 240, 160)):
+            left, top = rng.integers(200), rng.integers(140)
+            part = (left, top, left + box[2] - box[0], top + box[3] - box[1])
+            collage.paste(opened(sources[int(rng.integers(len(sources)))]).crop(part), box)  # type: ignore[arg-type]
+        collage.save(folder / f"{number}.jpg", quality=85)
+        if number < 100:
+            edit, quality = kinds[number % 2][number // 2 % len(kinds[number % 2])]
+            edit(collage, rng).save(folder / f"{number}-{PARTS[number % 2]}.jpg", quality=quality)
+
+
+def at_scale(folder: Path, sources: list[Path], count: int) -> None:
+    """Whole commands, with the most memory that they and their workers held together."""
+    if not folder.exists():
+        with ProcessPoolExecutor() as pool:
+            list(pool.map(partial(write_collages, folder, sources[:1000]), range(0, count, 1000)))
+    with cbir.Collection(folder, index := f"{folder}-index") as photos:
+        photos.update()
+        for key in ("same groups", "similar groups"):
+            photos.index.set_setting(key, {})
+        print(f"\n{photos.count():,} collages")
+    for grade, flags in (("same", []), ("similar", ["--similar"])):
+        command = [sys.executable, "-m", "cbir", "duplicates", str(folder), "--index-dir", index]
+        for run in ("first", "repeat"):
+            with tempfile.TemporaryFile("w+") as output:
+                started, peak = time.perf_counter(), 0
+                process = psutil.Popen(command + flags, stdout=output, stderr=subprocess.DEVNULL)
+                while process.poll() is None:
+                    with suppress(psutil.Error):
+                        family = [process, *process.children()]
+                        peak = max(peak, sum(each.memory_info().rss for each in family))
+                    time.sleep(0.05)
+                took = time.perf_counter() - started
+                output.seek(0)
+                groups = [each.split("\n") for each in output.read().split("\n\n") if each]
+            found = sum(f"-{grade}.jpg" in " ".join(each) for each in groups) / (count / 20)
+            right = np.mean(
+                [len({x.rpartition("-s")[0] or x[:-4] for x in y}) == 1 for y in groups]
+            )
+            cost = f"{took:.1f} s, {peak / 1e6:.0f} MB"
+            print(f"{grade}, {run}: {cost}; {found:.1%} found, {right:.1%} right")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path, help="a folder tree of JPEG files")
+    parser.add_argument("--only", nargs="*", choices=PARTS, default=PARTS)
     parser.add_argument("--photos", type=int, default=300)
-    parser.add_argument("--scale", type=int, help="also time the grouping of this many sketches")
+    parser.add_argument("--scale", type=int, help="also time so many pictures, such as 100000")
+    parser.add_argument("--work", type=Path, help="keep the generated folders here, and reuse them")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
-    rng = np.random.default_rng(args.seed)
     sources = sorted(p for p in args.folder.rglob("*") if p.suffix.lower() in {".jpg", ".jpeg"})
     if not sources:
         parser.error(f"{args.folder} has no JPEG files")
+    sources = [sources[at] for at in np.random.default_rng(args.seed).permutation(len(sources))]
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch, "photos")
-        make_folder([sources[i] for i in rng.permutation(len(sources))[: args.photos]], folder, rng)
-        with cbir.Collection(folder, Path(scratch, "index")) as photos:
-            photos.update()
-            paths = photos.paths
-            leaders = {path: group[0] for group in photos.duplicates() for path in group}
-            own = np.unique([str(leaders.get(path, path)) for path in paths], return_inverse=True)
-            methods = {"cbir": own[1]} | phash_labels(paths)
-            columns = [measure(paths, labels) for labels in methods.values()]
-            print(f"{len(paths):,} files".ljust(28), *(f"{name:>15}" for name in methods))
-            for row in columns[0]:
-                print(row.ljust(28), *(f"{column[row]:15.1%}" for column in columns))
-            if args.scale:
-                at_scale(photos, args.scale, rng)
+        for part in args.only:
+            folder, rng = Path(args.work or scratch, part), np.random.default_rng(args.seed)
+            wanted = edits.COPIES if part == "same" else edits.SIMILAR
+            if part == "alike" and not folder.exists():
+                lookalikes.write(folder, 2000, sources, rng)
+            elif not folder.exists():
+                frames = edits.FRAMES if part == "same" else {}
+                edits.write(folder, sources[: args.photos], {**wanted, **frames}, rng)
+            paths, methods = labels_of(folder, part == "similar")
+            judge = (
+                partial(falsely_joined, paths)
+                if part == "alike"
+                else partial(measure, paths, wanted)
+            )
+            show({name: judge(labels) for name, labels in methods.items()})
+        if args.scale:
+            at_scale(Path(args.work or scratch, "collages"), sources, args.scale)
 
 
 if __name__ == "__main__":

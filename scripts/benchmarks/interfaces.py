@@ -170,8 +170,8 @@ def _server(bench: Bench) -> Iterator[tuple[str, Callable[[], float]]]:
     pipes: Any = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
     with psutil.Popen(list(map(str, words)), **pipes) as process, peak_memory(process) as peak:
         try:
-            url = process.stdout.readline().strip().rstrip("/") + "/api"
-            while httpx.get(f"{url}/update", timeout=600).json()["phase"] == "running":
+            url = process.stdout.readline().strip()
+            while _Visitor(url).call("/update").json()["phase"] == "running":
                 time.sleep(0.2)
             yield url, peak
         finally:
@@ -182,7 +182,9 @@ class _Visitor:
     """Makes the calls that the page makes."""
 
     def __init__(self, url: str) -> None:
-        self._client = httpx.Client(base_url=url, timeout=600)
+        address, _, token = url.partition("?token=")
+        headers = {"authorization": f"Bearer {token}"}
+        self._client = httpx.Client(base_url=f"{address}api", headers=headers, timeout=600)
         self.search = ""
 
     def call(self, path: str, body: object = None) -> httpx.Response:
@@ -242,8 +244,7 @@ def _http_times(bench: Bench, url: str, queries: list[cbir.Hit]) -> Iterator[tup
 def page(bench: Bench) -> list[Row]:
     """The search in Chromium, and the requests behind the Tag and Map views."""
     with _server(bench) as (url, peak):
-        link = url.removesuffix("api")
-        times = {name: statistics.median(ms) / 1000 for name, ms in page_milliseconds(link).items()}
+        times = {name: statistics.median(ms) / 1000 for name, ms in page_milliseconds(url).items()}
         visitor, source = _Visitor(url), {"folder": str(bench.examples())}
         times["tag"] = seconds(visitor.call, "/tags/source", source)
         times["tag"] += seconds(visitor.call, "/tags/summary")

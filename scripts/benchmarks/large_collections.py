@@ -99,5 +99,5 @@ def pad(photos: cbir.Collection, count: int, *, distinct: bool = False) -> None:
                     features=features,
                 )
                 path = f"{real[place].path.parent.name}/perturbed-{serial}.jpg".encode()
-                files.put(sql, Entry(path, stamp), contents.put(sql, copy))
+                files.put(sql, Entry(path, stamp), contents.put(sql, copy), None)
             next_generation(sql)

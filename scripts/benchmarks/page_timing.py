@@ -43,6 +43,7 @@ def measure(page: Page, link: str, searches: int, rounds: int) -> dict[str, list
     gallery = page.get_by_role("group", name="Gallery").locator(".tile")
     questions = page.get_by_role("group", name="Questions").locator(".tile")
     page.goto(link)
+    link = link.partition("?")[0]
     gallery.first.wait_for()
     # Opening the page starts a rescan, which is not what is measured here.
     while page.request.get(f"{link}api/update").json()["phase"] == "running":

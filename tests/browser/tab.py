@@ -19,6 +19,8 @@ class Tab:
     def __init__(self, page, server, collection):
         self.page, self.server, self.collection = page, server, collection
         self.client = server.client()
+        # This leaves the token in a cookie.
+        page.request.get(server.link)
         self.faults = []
         self.dialog = page.get_by_role("dialog")
         page.on("pageerror", lambda error: self.faults.append(error.stack or str(error)))

@@ -119,7 +119,7 @@ sys.exit(cli.main())""".encode(),
     (tmp_path / "empty").mkdir()
     arguments = ["other_page", "ui", tmp_path / "empty", "--no-browser", "--port", 0]
     with running(arguments, cwd=tmp_path) as server, context.new_page() as page:
-        page.goto(server.url)
+        page.goto(server.link)
         captions = page.get_by_test_id("stCaptionContainer")
         expect(captions).to_have_count(len(texts))
         assert [text.replace("\u2060", "") for text in captions.all_inner_texts()] == texts
@@ -243,6 +243,9 @@ def test_a_shared_page_offers_nothing_beyond_its_collection(new_tab, small, tmp_
             tab.client.post(f"/api/{tab.search}/export", json=target),
             tab.client.post(f"/api/pictures/{tab.shown_ids()[0]}/reveal"),
             tab.client.delete("/api/models/dinov2"),
+            tab.client.post("/api/update", json={"prune": True}),
+            tab.client.post("/api/update", json={"download": True}),
         ]
-        assert [each.status_code for each in refused] == [403] * 5
+        assert [each.status_code for each in refused] == [403] * 7
+        assert "notes.txt" not in tab.client.get("/api/other-files").text
         assert tab.client.get("/api/subfolders").json() == ["cat", "coffee", "rocket"]

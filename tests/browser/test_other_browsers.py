@@ -81,7 +81,7 @@ def test_the_main_loop(start):
             )
 
         browser.set_window_size(1400, 1000)
-        browser.get(server.url)
+        browser.get(server.link)
         click(first('[aria-label="Gallery"] .tile'))
         first(SETTLED)
         asked = shown("Questions")

@@ -202,3 +202,41 @@ def test_a_search_says_when_nothing_matches(sample, tmp_path):
     )
     assert b"Nothing here matches" in done.stderr
     assert len(done.stdout.splitlines()) == 20
+
+
+def test_duplicates_lists_extras_and_remembers_what_is_different(run, photos, folder):
+    small = put(folder / "small.jpg", edited(photo("cat", 0), lambda image: image.reduce(2)))
+    photos.update()
+    assert run("duplicates", folder, "--extras") == f"{small}\n"
+    [[best, extra]] = run("duplicates", folder, "--details", "--json")
+    assert (best["role"], extra["differences"]) == ("best", ["50% of the size"])
+    assert str(small) in run("duplicates", folder, "--similar")
+    run("duplicates", folder, "--different", small, folder / "cat/0.jpg")
+    assert run("duplicates", folder, "--json") == []
+    run("duplicates", folder, "--forget-different")
+    assert run("duplicates", folder, "--extras", "-z") == f"{small}\0"
+
+
+def test_a_repeated_filter_adds_up_or_is_refused(run, photos, folder):
+    words = ["search", folder, folder / "rocket/0.jpg"]
+    found = run(*words, "--in", "cat", "--in", "coffee", "--save", "two", "--json")
+    assert len(found) == 8
+    (folder / "cat").rename(folder / "cats")
+    photos.update()
+    assert photos.saved("two").query.where.folders == ["cats", "coffee"]
+    with pytest.raises(SystemExit):
+        run(*words, "--after", "2019", "--after", "2020")
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full") or os.name == "nt", reason="needs /dev/full")
+def test_a_full_output_is_one_line(photos, folder):
+    with open("/dev/full", "w") as full:
+        words = [sys.executable, "-m", "cbir", "search", folder, folder / "cat/0.jpg"]
+        done = subprocess.run(words, stdout=full, stderr=subprocess.PIPE, text=True)
+    [line] = done.stderr.splitlines()
+    assert (done.returncode, "cannot write the output" in line) == (1, True)
+
+
+def test_too_little_memory_is_one_line(run, photos, folder, monkeypatch):
+    monkeypatch.setattr("cbir.search.ranking.score_pool", lambda *_: np.empty(2**55))
+    assert "not enough memory" in run("search", folder, folder / "cat/0.jpg", code=1)

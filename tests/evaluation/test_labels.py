@@ -88,9 +88,9 @@ def test_a_missing_picture_in_the_first_row_is_not_taken_for_a_header():
 def test_odd_folders_are_explained():
     names = ["loose.jpg", "cats/1.jpg", "cats/2.jpg", "cats/young/1.jpg", "Cats/1.jpg"]
     labels = labels_from_folders(ROOT, [ROOT / name for name in names])
-    assert list(labels.values()) == ["cats", "cats", "cats/young", "Cats"]
+    assert list(labels.values()) == ["cats", "cats", "cats/young", "cats"]
     notes = " ".join(check_labels(labels, len(names)))
-    for words in ("no label: 1", "one picture: 2", "'cats/young' counts", "only in case"):
+    for words in ("no label: 1", "one picture: 1", "'cats/young' counts"):
         assert words in notes
 
 
@@ -101,3 +101,18 @@ def test_odd_folders_are_explained():
 def test_labels_that_measure_nothing_are_refused(labels, cause):
     with pytest.raises(CbirError, match=cause):
         check_labels(labels, 3)
+
+
+@pytest.mark.parametrize(
+    ("folders", "expected"),
+    [
+        ("train/cat test/cat val/dog", "cat cat dog"),
+        ("data/seg_train/cat data/seg_test/cat", "data/cat data/cat"),
+        ("train/train test/train test/car", "train train car"),
+        ("train car plane", "train car plane"),
+        ("cat cat CAT \uff43\uff41\uff54", "cat cat cat cat"),
+    ],
+)
+def test_splits_case_and_width_make_no_other_class(tmp_path, folders, expected):
+    paths = [tmp_path / folder / f"{n}.jpg" for n, folder in enumerate(folders.split())]
+    assert list(labels_from_folders(tmp_path, paths).values()) == expected.split()

@@ -66,6 +66,20 @@ def exif(orientation=1, taken="2019:07:14 09:30:05"):
     return tags.tobytes()
 
 
+def xmp(**properties):
+    spaces = {
+        "exif": "exif/1.0",
+        "tiff": "tiff/1.0",
+        "photoshop": "photoshop/1.0",
+        "xmp": "xap/1.0",
+    }
+    declared = " ".join(f'xmlns:{name}="http://ns.adobe.com/{x}/"' for name, x in spaces.items())
+    said = " ".join(f'{name}="{value}"' for name, value in properties.items())
+    rdf = 'xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#"'
+    body = f"<rdf:RDF {rdf}><rdf:Description {declared} {said}/></rdf:RDF>"
+    return f'<x:xmpmeta xmlns:x="adobe:ns:meta/">{body}</x:xmpmeta>'.encode()
+
+
 def stored_as(image, orientation):
     """The pixels that a camera would store for an upright `image`, by the EXIF standard."""
     pixels = np.asarray(image)

@@ -218,3 +218,17 @@ def test_copies_replace_the_links_of_an_earlier_export(search, tmp_path):
     assert sorted(x.read_bytes() for x in files) == sorted(
         x.path.read_bytes() for x in search.matches()
     )
+
+
+@pytest.mark.parametrize(
+    ("number", "winerror", "cause"), [(22, 1314, "Developer Mode"), (1, None, "cannot hold links")]
+)
+def test_a_refused_link_names_its_cause(photos, tmp_path, monkeypatch, number, winerror, cause):
+    def refuse(*_):
+        error = OSError(number, "refused")
+        error.winerror = winerror
+        raise error
+
+    monkeypatch.setattr("pathlib.Path.symlink_to", refuse)
+    with pytest.raises(cbir.CbirError, match=cause):
+        photos.search(photos.paths[0]).export(tmp_path / "links", "link")

@@ -1,14 +1,17 @@
 """Models in a collection, with tiny random weights."""
 
+import sys
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import cbir
+from cbir.cli import main
 from cbir.features.models import MODELS, embed_text
 from cbir.search import space
-from folders import fill
+from cbir.server.updates import Updater
+from folders import fill, ranking
 
 
 @pytest.fixture
@@ -55,3 +58,54 @@ def test_words_read_the_same_regions_with_any_filter(photos, monkeypatch):
     found = photos.search(text="a cat", where=cbir.Filter(folder="rocket")).results(99)
     assert found == [hit for hit in everything if hit.path.parent.name == "rocket"]
     assert sum(bool(hit.box) for hit in photos.search(text="a cat").results(99)) == 24
+
+
+def test_a_model_added_while_a_folder_is_away_ends_as_a_fresh_index(photos, tmp_path):
+    photos.update()
+    (photos.root / "cat").rename(tmp_path / "away")
+    (photos.root / "cat").mkdir()
+    assert photos.update(model="dinov2").held == 24
+    photos.search(photos.paths[-1]).results()
+    (photos.root / "cat").rmdir()
+    (tmp_path / "away").rename(photos.root / "cat")
+    photos.update()
+    fresh = cbir.Collection(photos.root, tmp_path / "fresh")
+    fresh.update(model="dinov2")
+    assert ranking(photos, "cat/0.jpg") == ranking(fresh, "cat/0.jpg")
+
+
+def test_an_evaluation_with_a_model_leaves_the_collection_as_it_was(photos, backend):
+    photos.update()
+    before = ranking(photos, "cat/0.jpg")
+    words = ["eval", photos.root, "--index-dir", photos.index_dir, "--model", "dinov2"]
+    assert main([*map(str, words), "--queries=2", "--rounds=1", "--workers=1"]) == 0
+    assert (photos.models, ranking(photos, "cat/0.jpg")) == ([], before)
+    backend.extracted.clear()
+    photos.update(model="dinov2")
+    assert (photos.models, backend.extracted) == (["dinov2"], [])
+    photos.forget()
+    assert not photos.index_dir.exists()
+
+
+def test_a_stopped_model_that_is_dropped_is_not_offered_again(photos, monkeypatch):
+    photos.update()
+    updater = Updater(photos)
+    monkeypatch.setattr("cbir.index.update.prepare", lambda *_, **__: updater.stop())
+    updater.start("dinov2")
+    assert (updater.wait().phase, updater.current().model) == ("stopped", "dinov2")
+    photos.drop_model("dinov2")
+    assert (updater.current().phase, updater.current().model) == ("idle", None)
+
+
+def test_a_copy_takes_along_a_model_only_if_that_costs_nothing(built_home, backend, tmp_path):
+    cbir.Collection(fill(tmp_path / "photos")).update(model="dinov2")
+    for each, models in ((4, ["dinov2"]), (5, [])):
+        copy = cbir.Collection(fill(tmp_path / f"copy{each}", each))
+        assert (copy.update().reused, copy.models) == (12, models)
+
+
+def test_without_the_runtime_only_models_are_refused(photos, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(cbir.CbirError, match="ONNX Runtime"):
+        photos.update(model="dinov2")
+    assert photos.update().added == 72

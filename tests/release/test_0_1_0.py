@@ -38,10 +38,12 @@ def assert_ranks_as(photos, search, expected):
     assert set(unmarked) == set(list(scores)[: len(unmarked)])
 
 
-def test_nothing_is_computed_again(photos, backend):
+def test_each_file_is_read_once_more_and_nothing_changes(photos, backend):
     assert (photos.count(), photos.status().exclude) == (25, ["*.tmp"])
-    assert photos.update().unchanged == 25
-    assert backend.extracted == []
+    before = marks(photos, photos.saved("cats"))
+    assert photos.update().unchanged == photos.update().unchanged == len(backend.extracted) == 25
+    assert marks(photos, photos.saved("cats")) == before
+    assert_ranks_as(photos, photos.saved("cats"), EXPECTED["saved"]["cats"])
     assert names(photos, [photos.find(EXPECTED["retagged"])]) == ["cat/5.jpg"]
 
 

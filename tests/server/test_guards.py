@@ -10,11 +10,13 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
 import pytest
+from starlette.responses import PlainTextResponse
+from starlette.testclient import TestClient
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from cbir.errors import CbirError
-from cbir.server.guards import Access
+from cbir.server.guards import Access, Guards
 from cbir.ui import launch
 from folders import command, fill
 from serving import running, serving
@@ -70,6 +72,9 @@ def locked(place):
 
 @contextmanager
 def websocket(server, host=None, **headers):
+    """With the token, unless other credentials are given."""
+    if not headers.keys() & {"authorization", "cookie"}:
+        headers["authorization"] = f"Bearer {server.token}"
     with (
         socket.create_connection(("127.0.0.1", server.port)) as wire,
         connect(
@@ -148,6 +153,7 @@ def test_the_policy_keeps_a_browser_from_any_other_server(server):
     with HTTPServer(("127.0.0.1", 0), Other) as other, sync_playwright() as playwright:
         threading.Thread(target=other.serve_forever, daemon=True).start()
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.request.get(server.link)
         page.goto(f"{server.url}/_stcore/health")
         page.evaluate(attempts, f"http://127.0.0.1:{other.server_port}/asked")
         page.goto(f"http://127.0.0.1:{other.server_port}/visited")
@@ -156,13 +162,15 @@ def test_the_policy_keeps_a_browser_from_any_other_server(server):
     assert "/asked" not in reached
 
 
-def test_the_token_is_needed_everywhere(locked):
+@pytest.mark.parametrize("name", ["server", "locked"])
+def test_the_token_is_needed_everywhere(request, name):
+    locked = request.getfixturevalue(name)
     with locked.client(with_token=False) as client:
         for route in ROUTES:
             assert client.get(route).status_code == 401
             assert client.get(route, params={"token": "é"}).status_code == 401
             assert client.get(route, headers={"authorization": "Bearer x"}).status_code == 401
-    assert not opens(locked)
+    assert not opens(locked, authorization="none")
     assert opens(locked, authorization=f"Bearer {locked.token}")
 
 
@@ -179,10 +187,26 @@ def test_the_link_leaves_a_cookie_and_a_shared_page(locked, place):
     assert_no_look_up(locked)
 
 
-def test_any_address_but_loopback_gets_a_token():
-    assert not any(Access.on(host).token for host in ("127.0.0.1", "::1", "LocalHost"))
-    tokens = {Access.on(host).token for host in ("0.0.0.0", "::", "192.0.2.1", "nas", "0")}
-    assert len(tokens - {None}) == 5
+def test_the_owners_token_lasts_in_a_private_file_and_is_never_a_visitors(home):
+    [token] = {Access.on(host).token for host in ("127.0.0.1", "::1", "LocalHost")}
+    assert (home / "token").read_text() == token != Access.on("localhost", share=True).token
+    if os.name != "nt":
+        assert (home / "token").stat().st_mode & 0o777 == 0o600
+        (home / "token").chmod(0o644)
+        assert Access.on("localhost").token != token
+
+
+def test_the_browser_gets_a_ticket_that_works_once(home):
+    access = Access.on("127.0.0.1")
+    link, page = access.link(80, for_browser=True), Guards(PlainTextResponse("in"), access)
+    assert access.token not in link
+    owner, other = TestClient(page), TestClient(page)
+    assert [each.get(link).status_code for each in (owner, other, owner)] == [200, 401, 200]
+
+
+def test_any_address_but_loopback_is_shared():
+    shared = [Access.on(host) for host in ("0.0.0.0", "::", "192.0.2.1", "nas", "0")]
+    assert len({each.token for each in shared if each.is_shared}) == 5
     everywhere = Access.on("0.0.0.0")
     assert all(map(everywhere.knows, ("192.0.2.1:80", "[2001:db8::1]:80", "localhost")))
     assert not any(map(everywhere.knows, ("other.example", "localhost@other.example", "")))
@@ -203,7 +227,10 @@ def test_a_busy_port_is_one_line_and_the_default_moves_on(server, place, monkeyp
 def test_streamlit_run_is_guarded_too_and_ctrl_c_is_clean(place):
     arguments = ["streamlit", "run", CHECKOUT / "app.py", "--server.port=0", place / "photos"]
     with running(arguments, **watched(place)) as server, server.client() as client:
-        assert server.link == f"http://127.0.0.1:{server.port}/"
+        assert (
+            server.link
+            == f"http://127.0.0.1:{server.port}/?token={(place / 'home/token').read_text()}"
+        )
         assert client.get("/api/status").json()["pictures"] == 6
         assert client.get("/", headers={"host": "other.example"}).status_code == 400
         with websocket(server):

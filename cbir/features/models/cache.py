@@ -5,6 +5,7 @@ and hash, and the folder that the weights came from if the user named one.
 """
 
 import hashlib
+import importlib.util
 import json
 import os
 import pickle
@@ -36,6 +37,18 @@ class Order:
     may_download: bool
 
 
+def can_run() -> bool:
+    return importlib.util.find_spec("onnxruntime") is not None
+
+
+def require_runtime() -> None:
+    if not can_run():
+        raise CbirError(
+            "Models need ONNX Runtime, which has no build for this computer and this Python. "
+            "Use Python 3.13, as with `uv run --python 3.13 cbir`."
+        )
+
+
 def is_ready(name: str) -> bool:
     """Whether the model is built. Reads a file only if it has been touched since."""
     model = find_model(name)
@@ -54,6 +67,7 @@ def prepare(
 
     `progress` gets the stage's text, the amount done and the total. It may raise to stop the work.
     """
+    require_runtime()
     if not is_ready(name):
         model = find_model(name)
         source = None if weights is None else Path(weights).expanduser().absolute()
@@ -62,6 +76,7 @@ def prepare(
 
 def checked_path(model: Model, file: str) -> Path:
     """A built file, checked by its hash, and rebuilt without the network if it fails."""
+    require_runtime()
     folder = model_folder(model)
     if not is_whole(folder, file):
         _convert(Order(model, folder, None, may_download=False), None)

@@ -6,20 +6,33 @@ from collections.abc import Iterable, Iterator, Sequence
 from cbir.index.records import Content, PictureKey
 from cbir.index.store.database import Connection, one
 
+_FACTS = (
+    "pixel_hash",
+    "width",
+    "height",
+    "format",
+    "taken",
+    "frames",
+    "orientation",
+    "is_cut_short",
+)
+_COLUMNS, _BLANKS = ", ".join(_FACTS), ", ".join("?" * len(_FACTS))
+
 
 def put(sql: Connection, content: Content, *, refresh: bool = False) -> int:
     """Store what is missing of a content. `refresh` also replaces what an older decoder made."""
-    facts = (content.pixel_hash, content.width, content.height, content.format, content.taken)
+    facts = [getattr(content, name) for name in _FACTS]
     number = find(sql, content.digest)
     if number is None:
-        row = (content.digest, *facts, key_for(sql, content.pixel_hash))
-        number = sql.execute("INSERT INTO contents VALUES (NULL,?,?,?,?,?,?,?)", row).lastrowid
+        query = f"INSERT INTO contents (digest, picture, {_COLUMNS}) VALUES (?, ?, {_BLANKS})"
+        row = (content.digest, key_for(sql, content.pixel_hash), *facts)
+        number = sql.execute(query, row).lastrowid
         assert number is not None
     elif refresh:
+        if (content.frames or 1) > 1:
+            _leave_first_frame(sql, number, content.pixel_hash)
         sql.execute(
-            "UPDATE contents SET (pixel_hash, width, height, format, taken) = (?, ?, ?, ?, ?)"
-            " WHERE id = ?",
-            (*facts, number),
+            f"UPDATE contents SET ({_COLUMNS}) = ({_BLANKS}) WHERE id = ?", (*facts, number)
         )
         sql.execute("DELETE FROM thumbnails WHERE content = ?", (number,))
     sql.execute("INSERT OR IGNORE INTO thumbnails VALUES (?, ?)", (number, content.thumbnail))
@@ -31,20 +44,36 @@ def put(sql: Connection, content: Content, *, refresh: bool = False) -> int:
     return number
 
 
+def _leave_first_frame(sql: Connection, number: int, pixel_hash: bytes) -> None:
+    """Release 0.1.0 took all files with one first frame for one picture."""
+    if one(sql, "SELECT frames FROM contents WHERE id = ?", number) is not None:
+        return
+    old, new = key_of(sql, number), key_for(sql, pixel_hash)
+    sql.execute("UPDATE contents SET picture = ? WHERE id = ?", (new, number))
+    if not one(sql, "SELECT 1 FROM contents JOIN files ON content = id WHERE picture = ?", old):
+        # The last of them takes along the picture's earlier versions, and its arrival.
+        sql.execute("UPDATE contents SET picture = ? WHERE picture = ?", (new, old))
+        sql.execute("UPDATE OR IGNORE arrivals SET picture = ? WHERE picture = ?", (new, old))
+
+
 def get(sql: Connection, number: int) -> Content | None:
     row = sql.execute(
-        "SELECT digest, pixel_hash, width, height, format, taken, jpeg"
+        f"SELECT digest, {_COLUMNS}, jpeg"
         " FROM contents JOIN thumbnails ON content = id WHERE id = ?",
         (number,),
     ).fetchone()
     if row is None:
         return None
     features = sql.execute("SELECT fingerprint, data FROM features WHERE content = ?", (number,))
-    return Content(*row[:7], features=dict(features))  # type: ignore[misc]
+    return Content(*row, features=dict(features))  # type: ignore[misc]
 
 
 def find(sql: Connection, digest: bytes) -> int | None:
     return one(sql, "SELECT id FROM contents WHERE digest = ?", digest)
+
+
+def orientation(sql: Connection, digest: bytes) -> int | None:
+    return one(sql, "SELECT orientation FROM contents WHERE digest = ?", digest)
 
 
 def key_of(sql: Connection, number: int) -> PictureKey | None:
@@ -55,6 +84,13 @@ def key_for(sql: Connection, pixel_hash: bytes) -> PictureKey:
     """A picture's key is the hash of the first pixels that showed it."""
     known = one(sql, "SELECT picture FROM contents WHERE pixel_hash = ?", pixel_hash)
     return PictureKey(known or pixel_hash)
+
+
+def key_by_first_frame(sql: Connection, pixel_hash: bytes) -> PictureKey:
+    """As `key_for`, where the hash may be release 0.1.0's, of an animation's first frame."""
+    query = "SELECT DISTINCT picture FROM contents WHERE pixel_hash BETWEEN ? AND ? LIMIT 2"
+    keys = sql.execute(query, (pixel_hash, pixel_hash + b"\xff" * 16)).fetchall()
+    return keys[0][0] if len(keys) == 1 else key_for(sql, pixel_hash)
 
 
 def showing(sql: Connection, key: PictureKey | None) -> list[int]:
@@ -100,7 +136,9 @@ def thumbnail(sql: Connection, number: int) -> bytes | None:
 
 def fingerprints(sql: Connection, digest: bytes) -> set[str]:
     rows = sql.execute(
-        "SELECT fingerprint FROM contents JOIN features ON content = id WHERE digest = ?", (digest,)
+        "SELECT fingerprint FROM contents JOIN features ON content = id"
+        " WHERE digest = ? AND frames NOT NULL",
+        (digest,),
     )
     return {fingerprint for (fingerprint,) in rows}
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from cbir.errors import CbirError
+from cbir.index.store.network import is_remote
 from cbir.index.store.schema import APPLICATION_ID, MIGRATIONS
 
 FILE_NAME = "index.sqlite"
@@ -33,6 +34,9 @@ class Database:
             version = self._version(sql)
         if version < len(MIGRATIONS) and (migrate or not version):
             self._migrate()
+        self.is_current = migrate or version in (0, len(MIGRATIONS))
+        if migrate:
+            self._choose_journal()
         self._inode = self._current_inode()
 
     def close(self) -> None:
@@ -103,12 +107,18 @@ class Database:
             )
         return version
 
+    def _choose_journal(self) -> None:
+        """The log needs shared memory. Without it, readers and writers take turns."""
+        mode = "delete" if is_remote(self.directory) else "wal"
+        with self.connection() as sql:
+            if one(sql, "PRAGMA journal_mode") != mode:
+                sql.execute(f"PRAGMA journal_mode = {mode}")
+
     def _migrate(self) -> None:
         with self.connection() as sql:
             sql.execute("PRAGMA page_size = 16384")
             # Gives the disk back what removed pictures and dropped models held.
             sql.execute("PRAGMA auto_vacuum = FULL")
-            sql.execute("PRAGMA journal_mode = WAL")
             with transaction(sql):
                 for migration in MIGRATIONS[self._version(sql) :]:
                     for statement in migration:

@@ -11,8 +11,46 @@ def listing(sql: Connection) -> Iterator[tuple[bytes, int]]:
     return sql.execute("SELECT path, content FROM files ORDER BY path")
 
 
-def put(sql: Connection, entry: Entry, content: int) -> None:
-    sql.execute("REPLACE INTO files VALUES (?, ?, ?)", (*entry, content))
+def put(sql: Connection, entry: Entry, content: int, taken: str | None) -> None:
+    """`taken` is the date from its sidecar or its name, if that differs from its content's."""
+    row = (entry.path, entry.stamp, content, entry.sidecars, taken)
+    sql.execute("REPLACE INTO files VALUES (?, ?, ?, ?, ?)", row)
+
+
+def date(sql: Connection, path: bytes) -> str | None:
+    return one(sql, "SELECT taken FROM files WHERE path = ?", path)
+
+
+def dates(sql: Connection) -> dict[bytes, str]:
+    return dict(sql.execute("SELECT path, taken FROM files WHERE taken NOT NULL"))
+
+
+def paths_of(sql: Connection, content: int) -> list[bytes]:
+    return [path for path, _ in stamps_of(sql, content)]
+
+
+def stamps_of(sql: Connection, content: int) -> list[tuple[bytes, str]]:
+    return sql.execute("SELECT path, stamp FROM files WHERE content = ?", (content,)).fetchall()
+
+
+def below(sql: Connection, folder: bytes, limit: int) -> list[tuple[bytes, int]]:
+    """A few paths with their contents, from all over a folder."""
+    query = "SELECT path, content FROM files WHERE path > ? AND path < ? ORDER BY stamp LIMIT ?"
+    return sql.execute(query, (*bounds(folder), limit)).fetchall()
+
+
+def bounds(folder: bytes) -> tuple[bytes, bytes]:
+    """The paths below a folder sort between these: "0" is the byte after "/"."""
+    return (folder + b"/", folder + b"0") if folder else (b"", b"\xff" * 256)
+
+
+def holds(sql: Connection, content: int) -> bool:
+    return bool(one(sql, "SELECT 1 FROM files WHERE content = ?", content))
+
+
+def cut_short(sql: Connection) -> list[bytes]:
+    query = "SELECT path FROM contents CROSS JOIN files ON content = id WHERE is_cut_short"
+    return sorted(path for (path,) in sql.execute(query))
 
 
 def count(sql: Connection) -> int:

@@ -84,4 +84,26 @@ MIGRATIONS: list[list[str | Callable[[Connection], None]]] = [
         "DROP TABLE marks",
         "DROP TABLE retagged",
     ],
+    [
+        "ALTER TABLE contents ADD COLUMN frames INTEGER",
+        "ALTER TABLE contents ADD COLUMN orientation INTEGER",
+        "ALTER TABLE contents ADD COLUMN is_cut_short INTEGER NOT NULL DEFAULT 0",
+        "CREATE INDEX contents_unread ON contents (id) WHERE frames IS NULL",
+        "CREATE INDEX contents_cut_short ON contents (id) WHERE is_cut_short",
+        "ALTER TABLE files ADD COLUMN sidecars BLOB NOT NULL DEFAULT x''",
+        "ALTER TABLE files ADD COLUMN taken TEXT",
+        """CREATE TABLE comparisons (
+            first INTEGER NOT NULL,
+            second INTEGER NOT NULL,
+            version INTEGER NOT NULL,
+            is_same INTEGER NOT NULL,
+            PRIMARY KEY (first, second)) WITHOUT ROWID""",
+        """CREATE TABLE distinctions (
+            id TEXT NOT NULL,
+            pixel_hash BLOB NOT NULL,
+            side INTEGER NOT NULL,
+            PRIMARY KEY (id, pixel_hash)) WITHOUT ROWID""",
+        # Labels come from other indexes only for the pictures that arrive from now on.
+        "REPLACE INTO settings SELECT 'adopted up to', ifnull(max(id), 0) FROM contents",
+    ],
 ]

@@ -4,9 +4,11 @@ import json
 import os
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import Any
 
+from cbir.arguments import as_list
 from cbir.errors import CbirError
 from cbir.index.records import UNSAVED, SearchRecord
 from cbir.index.store.database import Connection, one
@@ -68,10 +70,20 @@ def _refuse(option: object) -> None:
 def follow_folders(sql: Connection, renamed: Callable[[bytes], bytes]) -> None:
     """Point each filter on a sub-folder at that folder's present name."""
     for record in _records(sql, "WHERE json_extract(state, '$.options.where.folder') NOT NULL"):
-        where = record.options["where"]
-        if (folder := os.fsdecode(renamed(os.fsencode(where["folder"])))) != where["folder"]:
-            options = {**record.options, "where": where | {"folder": folder}}
+        if (options := with_folders(record.options, renamed)) != record.options:
             put(sql, replace(record, options=options))
+
+
+def with_folders(
+    options: Mapping[str, Any], renamed: Callable[[bytes], bytes]
+) -> Mapping[str, Any]:
+    """A filter has one folder or a list of them. One that is renamed to nothing is left out."""
+    if not (given := options.get("where", {}).get("folder")):
+        return options
+    folders = [os.fsdecode(renamed(os.fsencode(each))) for each in as_list(given)]
+    kept = list(filter(None, folders))
+    folder = kept if len(kept) > 1 else next(iter(kept), None)
+    return {**options, "where": options["where"] | {"folder": folder}}
 
 
 def delete(sql: Connection, key: str | None) -> None:

@@ -7,10 +7,10 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Query
 from pydantic import BaseModel, Field
 
-from cbir.index import browse
 from cbir.server import desktop, inputs, outputs
 from cbir.server.inputs import Limit, Offset, Photos, Space
 from cbir.server.updates import Update
+from cbir.text import printable
 
 router = APIRouter(tags=["collections"])
 
@@ -20,11 +20,15 @@ class Opening(inputs.Body):
 
 
 class Updating(inputs.Body):
-    """`prune` confirms that suddenly empty folders are not an unplugged drive."""
+    """`prune` confirms that suddenly empty folders are not an unplugged drive.
+
+    `download` also reads the files that are only in the cloud.
+    """
 
     model: str | None = None
     prune: bool = False
     retry: bool = False
+    download: bool = False
 
 
 class SkippedFiles(BaseModel):
@@ -32,9 +36,15 @@ class SkippedFiles(BaseModel):
     total: int
 
 
-class Duplicates(BaseModel):
-    groups: list[list[outputs.PictureOut]]
-    total: int
+class OtherFiles(BaseModel):
+    kind: str = Field(description="A suffix, or “folder of previews”.")
+    count: int
+    names: list[str] = Field(description="The first hundred. None on a shared page.")
+
+
+class Oddities(BaseModel):
+    cut_short: list[str] = Field(description="JPEGs that are indexed without their last rows.")
+    passed_over: list[OtherFiles]
 
 
 @router.get("/collections")
@@ -66,10 +76,25 @@ def list_skipped(
     return SkippedFiles(files=files, total=len(skipped))
 
 
+@router.get("/other-files")
+def list_other_files(workspace: Space, photos: Photos) -> Oddities:
+    """What is damaged but indexed, and what is no picture."""
+    status, relative = photos.status(), photos.index.folders.relative
+    kinds = [
+        OtherFiles(
+            kind=printable(each.kind),
+            count=each.count,
+            names=[] if workspace.is_shared else list(map(printable, each.names)),
+        )
+        for each in status.passed_over
+    ]
+    return Oddities(cut_short=[printable(relative(x)) for x in status.cut_short], passed_over=kinds)
+
+
 @router.get("/update")
 def get_update(workspace: Space, photos: Photos) -> Update:
     """Cheap enough to poll."""
-    return outputs.progress(workspace, workspace.updater(photos.id).state)
+    return outputs.progress(workspace, workspace.updater(photos.id).current())
 
 
 @router.post("/update", status_code=202)
@@ -88,11 +113,3 @@ def stop_update(workspace: Space, photos: Photos) -> Update:
 def get_gallery(photos: Photos, limit: Limit = 60, seed: Annotated[int, Query(ge=0)] = 0) -> Any:
     """A varied selection to start from. Another seed gives another."""
     return {"pictures": outputs.pictures(photos, photos.gallery(limit, seed))}
-
-
-@router.get("/duplicates", response_model=Duplicates)
-def list_duplicates(photos: Photos, offset: Offset = 0, limit: Limit = 50) -> Any:
-    """Groups that show the same picture, each with its largest copy first."""
-    groups = browse.duplicate_groups(photos.index.catalog())
-    page = [outputs.pictures(photos, group) for group in groups[offset : offset + limit]]
-    return {"groups": page, "total": len(groups)}

@@ -31,7 +31,7 @@ def list_models(photos: Photos) -> list[Offer]:
     added, begun, offers = photos.models, photos.index.setting("models", []), []
     # Adding a model reads every file again, as the first indexing did.
     reading = photos.index.setting("seconds per file", 0.0)
-    for name, model in models.MODELS.items():
+    for name, model in models.MODELS.items() if models.can_run() else ():
         state = "added" if name in added else "begun" if name in begun else "absent"
         left = 0 if state == "added" else photos.count() - photos.index.count(described_by=name)
         download = 0 if models.is_ready(name) else model.download_bytes

@@ -5,7 +5,7 @@ from pydantic import Field
 
 from cbir.images import UnreadableImageError
 from cbir.index.hits import content_in
-from cbir.index.scan import stamp_of
+from cbir.index.stamps import stamp_of
 from cbir.server import files, outputs
 from cbir.server.inputs import DECODES, Photos, Space
 from cbir.text import printable

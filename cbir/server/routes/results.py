@@ -25,8 +25,12 @@ class Result(outputs.PictureOut):
     copies: list[outputs.PictureOut] = Field(description="The duplicates folded into it.")
 
 
+class Stack(Result):
+    similar: list[Result] = Field(description="With `stack`. Each of them has its own mark.")
+
+
 class ResultPage(BaseModel):
-    pictures: list[Result]
+    pictures: list[Stack]
     more: bool
     matches: int = Field(description="How many matches there are, marked ones included.")
     estimated: bool = Field(description="That number is from a sample, as there are thousands.")
@@ -56,34 +60,48 @@ class ExportingResults(exports.Exporting):
 
 @router.get("/results", response_model=ResultPage)
 def get_results(
-    opened: Opened, shown: Shown, offset: Offset = 0, limit: Limit = 60, fold: bool = False
+    opened: Opened,
+    shown: Shown,
+    offset: Offset = 0,
+    limit: Limit = 60,
+    fold: bool = False,
+    stack: bool = False,
 ) -> Any:
-    """The unmarked pictures, best first. With `fold`, a group of duplicates counts as one."""
+    """The unmarked pictures, best first.
+
+    With `fold`, the files of one picture count as one. With `stack`, so do similar pictures.
+    """
     end = offset + limit
     with opened.search.lock:
-        groups = _groups(opened.photos, shown, end + 1, fold)
-        tally = shown.tally(sum(map(len, groups)))
-    listed = iter(
-        outputs.pictures(opened.photos, [x for group in groups[offset:end] for x in group])
-    )
+        groups = _groups(opened.photos, shown, end + 1, fold, stack)
+        tally = shown.tally(sum(len(picture) for group in groups for picture in group))
+
+    def result(first: Hit, *copies: Hit) -> dict[str, Any]:
+        own = next(listed) | {"match": first.content in tally.contents}
+        return own | {"copies": [next(listed) for _ in copies]}
+
+    hits = [hit for group in groups[offset:end] for picture in group for hit in picture]
+    listed = iter(outputs.pictures(opened.photos, hits))
     page = [
-        next(listed)
-        | {"match": first.content in tally.contents, "copies": [next(listed) for _ in copies]}
-        for first, *copies in groups[offset:end]
+        result(*top) | {"similar": [result(*each) for each in rest]}
+        for top, *rest in groups[offset:end]
     ]
     counts = {"matches": tally.total, "estimated": tally.is_estimate}
     verdict = {"unmarked_matches": tally.unmarked, "settled": tally.is_settled}
     return {"pictures": page, "more": len(groups) > end, **counts, **verdict}
 
 
-def _groups(photos: Collection, shown: Outcome, count: int, fold: bool) -> list[list[Hit]]:
-    if not fold:
-        return [[hit] for hit in shown.results(count)]
+def _groups(
+    photos: Collection, shown: Outcome, count: int, fold: bool, stack: bool
+) -> list[list[list[Hit]]]:
+    """Stacks of pictures, each with its files."""
+    if not (fold or stack):
+        return [[[hit]] for hit in shown.results(count)]
     # Some more than needed, so that the last groups have their copies too.
     asked = count + count // 4
     while True:
         hits = shown.results(asked)
-        groups = photos.fold(hits)
+        groups = photos.stack(hits) if stack else [[each] for each in photos.fold(hits)]
         if len(groups) >= count or len(hits) < asked:
             return groups
         asked *= 2

@@ -24,7 +24,9 @@ export async function showFilters(search) {
   const body = [
     h(
       ".fields",
-      text("folder", "Sub-folder", { list: "subfolders", placeholder: "All", autocomplete: "off" }),
+      [where.folder].flat().map((value, place) =>
+        text("folder", place ? "Or sub-folder" : "Sub-folder", { value, list: "subfolders", placeholder: "All", autocomplete: "off" }),
+      ),
       field(
         "Orientation",
         select("orientation", [["", "any"], ...search.choices.orientation], where.orientation),
@@ -43,7 +45,7 @@ export async function showFilters(search) {
   ];
   function submit(data) {
     const given = Object.fromEntries([...data].map(([name, value]) => [name, value || null]));
-    return search.adjust({ where: { ...given, types: data.getAll("types") } });
+    return search.adjust({ where: { ...given, folder: data.getAll("folder"), types: data.getAll("types") } });
   }
   async function clear() {
     await search.adjust({ where: null });

@@ -71,6 +71,8 @@ function tile(picture, loading, { marks, enlarge, similar }) {
       draggable: "false",
     }),
     picture.tag && h("span.tag.clip", picture.tag),
+    picture.similar?.length > 0 &&
+      h("button.unstack", { type: "button", tabindex: -1, title: "Show them (E)" }, `+${picture.similar.length} similar`),
     similar && action("similar", "search", "Search from this picture (S)"),
     enlarge && action("enlarge", "enlarge", "View large (Space)"),
     marks && [action("yes", "yes", "Right (Y)"), action("no", "no", "Wrong (N)")],
@@ -111,12 +113,19 @@ function view(element, picture, { enlarge }) {
   return enlarge?.(sequence, sequence.pictures.indexOf(picture));
 }
 
+/** A mark on a stack is on its top picture alone. The others get tiles of their own. */
+function unstack(top, options) {
+  top.querySelector(".unstack").remove();
+  top.after(...top.picture.similar.map((each) => tile(each, "eager", options)));
+}
+
 function click({ target }, element, options) {
   const clicked = target.closest(".tile");
   if (!clicked) return;
   const { picture } = clicked;
   // Keys act on the tile, never on one of its buttons.
   clicked.focus({ preventScroll: true });
+  if (target.closest(".unstack")) return unstack(clicked, options);
   if (target.closest(".enlarge")) return view(element, picture, options);
   if (target.closest(".similar")) return options.similar(picture);
   if (options.marks)
@@ -132,6 +141,7 @@ function press(event, element, options) {
   if (key.startsWith("Arrow")) neighbour(current, key)?.focus();
   else if (key === "Enter") current.click();
   else if (key === " ") view(element, picture, options);
+  else if (key === "e" && current.querySelector(".unstack")) unstack(current, options);
   else if (key === "s") (options.similar ?? options.pick)?.(picture);
   else if (options.marks && markFor(event) !== undefined) {
     options.marks.set([picture], markFor(event));

@@ -11,6 +11,7 @@ const LISTED = [
   [["Backspace"], "Take the mark off"],
   [["Space"], "View large"],
   [["S"], "Search from this picture"],
+  [["E"], "Expand a stack of similar pictures"],
   [["P"], "Choose a part of the example"],
   [["W"], "The rest of the questions are wrong; refine"],
   [["R"], "Refine"],

@@ -3,9 +3,11 @@
 import { button, fill, h } from "./dom.js";
 import { openFolder } from "./folders.js";
 import { modelRow } from "./models.js";
-import { skippedList } from "./skipped.js";
+import { otherFiles, skippedList } from "./skipped.js";
 import { isAddingModel, isRunning, models, onStatus, startUpdate, status } from "./status.js";
 import { count, facts, number } from "./words.js";
+
+const NO_RUNTIME = "Models cannot run on this computer with this Python. Start cbir with Python 3.13.";
 
 function lastScan() {
   const { report } = status.update;
@@ -22,8 +24,12 @@ export function show(element, _, signal) {
 
   async function draw() {
     const retry = button("Try them again", () => startUpdate({ retry: true }));
+    const fetch =
+      status.in_cloud > 0 &&
+      !status.is_shared &&
+      button(`Download ${count(status.in_cloud, "file")} from the cloud`, () => startUpdate({ download: true }));
     const skipped = status.skipped && [
-      h(".heading", h("h2", count(status.skipped, "skipped file")), h(".row", retry)),
+      h(".heading", h("h2", count(status.skipped, "skipped file")), h(".row", retry, fetch)),
       await skippedList(),
     ];
     const actions = [
@@ -37,8 +43,9 @@ export function show(element, _, signal) {
         h(".heading", h("h1", status.name), h(".row", actions)),
         h(".stack.tight", h("p", facts(count(status.pictures, "picture"), status.folder)), scan),
       ],
-      [h("h2", "Models"), h("p.faint", about), h("ul.list", models.map(modelRow))],
+      [h("h2", "Models"), h("p.faint", models.length ? about : NO_RUNTIME), h("ul.list", models.map(modelRow))],
       skipped,
+      ...(await otherFiles()),
     ];
     fill(
       element,

@@ -61,6 +61,7 @@ function announce({ report, model }) {
   const news = facts(
     model && "The model now takes part in every search",
     report.added && count(report.added, "new picture"),
+    report.adopted && `${count(report.adopted, "saved search", "saved searches")} brought along from another folder`,
     report.added && report.skipped && `${number(report.skipped)} skipped`,
     report.removed && `${number(report.removed)} no longer in the folder`,
   );
@@ -86,7 +87,7 @@ function trouble() {
         `Remove ${pictures}`,
         () => startUpdate({ prune: true }),
       );
-    const text = `A folder with ${pictures} is suddenly empty. Is its drive unplugged? ${kept}`;
+    const text = `A folder with ${pictures} suddenly holds none of them. Is its drive unplugged, or another in its place? ${kept}`;
     return notice(text, again, !status.is_shared && button("Remove them…", prune));
   }
   if (update.error)

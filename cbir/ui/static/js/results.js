@@ -23,6 +23,8 @@ export const matchCount = ({ matches, estimated }) =>
 
 const reaching = (matches) => (matches <= FARTHEST_LINE ? matches + BEYOND_LINE : 0);
 
+const isStacking = () => localStorage.getItem("stack similar") === "true";
+
 export class Results {
   // "results", "matches" or "new".
   tab = "results";
@@ -46,8 +48,8 @@ export class Results {
     const { tab, order } = this;
     if (tab === "results") {
       const offset = after?.end ?? 0;
-      const page = await ask("results", { offset, limit: Math.min(limit, LARGEST_PAGE), fold: true });
-      for (const each of page.pictures)
+      const page = await ask("results", { offset, limit: Math.min(limit, LARGEST_PAGE), fold: true, stack: isStacking() || null });
+      for (const each of page.pictures.flatMap((top) => [top, ...top.similar]))
         each.tag = each.copies.length && count(each.copies.length + 1, "copy", "copies");
       return { ...page, end: offset + page.pictures.length };
     }
@@ -82,7 +84,7 @@ export class Results {
 
   add(page) {
     const fresh = page.pictures.filter((each) => !this.shown.has(each.id));
-    for (const each of fresh)
+    for (const each of fresh.flatMap((top) => [top, ...(top.similar ?? [])]))
       for (const copy of [each, ...(each.copies ?? [])]) this.shown.add(copy.id);
     this.above.add(fresh.filter((each) => each.match));
     this.below.add(fresh.filter((each) => !each.match));
@@ -111,6 +113,8 @@ export class Results {
   }
 
   async extend() {
+    // A later result may belong on an earlier stack.
+    if (this.tab === "results" && isStacking()) return this.redraw(this.last.end + PAGE);
     const ticket = this.#ticket;
     const page = await this.load(this.search.ask, PAGE, this.last);
     if (ticket === this.#ticket) this.add(page);
@@ -155,13 +159,18 @@ export class Results {
       ],
       this.order,
     );
+    const stack = button("Stack similar", () => (localStorage.setItem("stack similar", !isStacking()), this.redraw()), {
+      kind: "quiet",
+      title: "Show crops, edits and bursts as one tile. Each keeps its own mark.",
+      "aria-pressed": `${isStacking()}`,
+    });
     order.ariaLabel = "Order";
     order.onchange = () => Object.assign(this, { order: order.value }).redraw();
     return h(
       ".heading",
       tabs,
       this.tab !== "results" && h("div", order),
-      h(".row", mixButton(search)),
+      h(".row", this.tab === "results" && stack, mixButton(search)),
     );
   }
 

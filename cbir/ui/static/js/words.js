@@ -7,7 +7,10 @@ export const count = (n, one, many = `${one}s`) =>
 
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
-export const bytes = (n) => (n < 1e9 ? `${Math.round(n / 1e6)} MB` : `${(n / 1e9).toFixed(1)} GB`);
+export function bytes(n) {
+  if (n < 1e6) return `${Math.round(n / 1e3)} kB`;
+  return n < 1e9 ? `${(n / 1e6).toFixed(n < 2e7 ? 1 : 0)} MB` : `${(n / 1e9).toFixed(1)} GB`;
+}
 
 export function duration(seconds) {
   if (seconds < 55) return `${Math.max(5, Math.round(seconds / 5) * 5)} seconds`;

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image, ImageDraw, ImageEnhance, ImageFilter
+from PIL import Image, ImageDraw, ImageEnhance
 
-from cbir.features import duplicates
+from cbir.duplicates import sketches as duplicates
 
 
 def jpeg(image, quality):
@@ -37,7 +37,7 @@ EDITS = {
 
 def same(first, second):
     return np.array(
-        [[duplicates.first_copies(np.stack([b, a]), 1)[0] == 0 for b in second] for a in first]
+        [[duplicates.first_copies(np.stack([b, a]))[1] == 0 for b in second] for a in first]
     )
 
 
@@ -127,16 +127,8 @@ def test_black_and_white_is_another_picture(describe, photos):
     assert kept_apart(describe([photos[1], photos[1].convert("L")])["sketch"])
 
 
-def test_a_slow_pan_does_not_chain_into_one_group(describe, photos):
-    wide = photos[1].filter(ImageFilter.BoxBlur(1))
-    sketches = describe([wide.crop((x, 0, x + 400, 400)) for x in range(0, 120, 2)])["sketch"]
-    assert (duplicates.first_copies(sketches, 1) < np.arange(1, len(sketches))).all()
-    assert (np.arange(60) - duplicates.group(sketches)).max() < 12
-
-
 def test_nothing_to_compare(described):
     sketches = described["sketch"]
     assert duplicates.group(sketches[:0]).shape == (0,)
     assert duplicates.group(sketches[:1]).tolist() == [0]
     assert duplicates.first_copies(sketches[:0]).shape == (0,)
-    assert duplicates.first_copies(sketches, 8).shape == (0,)

@@ -1,4 +1,4 @@
-"""Which pictures are the same picture. Sketches are float16 rows; `copies` tests a pair."""
+"""Which pictures may be the same, by their sketches. Those are float16 rows."""
 
 import numpy as np
 
@@ -8,29 +8,36 @@ _PASSES = 16
 _HASH_BITS = 20
 _BLOCK = 256
 _CHUNK = 16_384
-_LEADER_ROUNDS = 32
 _MOST_SCREENED = 1000
 
 
-def first_copies(sketches: np.ndarray, start: int = 0) -> np.ndarray:
-    """For each row from `start` on, the first row that shows the same picture: often itself.
+def first_copies(sketches: np.ndarray) -> np.ndarray:
+    """For each row, the first row that may show the same picture: often itself.
 
     Every pair is screened, so this is for a page or a shortlist, and `group` for a collection.
     """
-    keys = copies.keys(sketches)
-    likely = np.zeros((len(keys) - start, len(keys)), bool)
-    for pose in copies.KEY_POSES:
-        likely |= keys[start:, pose] @ keys.T >= copies.LIKELY
-    rows, others = np.nonzero(np.tril(likely, start - 1))
-    rows += start
-    firsts = np.arange(len(keys))
+    rows, others = np.nonzero(np.tril(_likely(sketches, sketches), -1))
+    firsts = np.arange(len(sketches))
     # A row's first suspect nearly always is its copy, which spares testing the others.
     is_first = np.diff(rows, prepend=-1) > 0
     for wave in (is_first, ~is_first):
         pairs = np.flatnonzero(wave & (firsts[rows] == rows))
-        pairs = pairs[_confirm(sketches, sketches, rows[pairs], others[pairs])]
+        pairs = pairs[_confirm(sketches, rows[pairs], others[pairs])]
         np.minimum.at(firsts, rows[pairs], others[pairs])
-    return firsts[start:]
+    return firsts
+
+
+def resemble(sketches: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Whether each sketch could be a copy of one of the others."""
+    return _likely(sketches, others).sum(1) > 0
+
+
+def _likely(sketches: np.ndarray, others: np.ndarray) -> np.ndarray:
+    keys, theirs = copies.keys(sketches), copies.keys(others)
+    likely = np.zeros((len(keys), len(theirs)), bool)
+    for pose in copies.KEY_POSES:
+        likely |= keys[:, pose] @ theirs.T >= copies.LIKELY
+    return likely
 
 
 def group(sketches: np.ndarray) -> np.ndarray:
@@ -50,9 +57,9 @@ def group(sketches: np.ndarray) -> np.ndarray:
         pairs = np.setdiff1d(_likely_pairs(keys, labels, rng), tried, assume_unique=True)
         tried = np.concatenate([tried, pairs])
         ends = np.array(np.divmod(pairs, count))
-        links = np.hstack([links, ends[:, _confirm(sketches, sketches, *ends)]])
+        links = np.hstack([links, ends[:, _confirm(sketches, *ends)]])
         labels = _components(links, count)
-    _, firsts, labels = np.unique(_split_chains(sketches, links, rng), True, True)
+    _, firsts, labels = np.unique(labels, True, True)
     return firsts[labels]
 
 
@@ -66,13 +73,11 @@ def leaders(sketches: np.ndarray) -> np.ndarray:
     return firsts
 
 
-def _confirm(
-    first: np.ndarray, second: np.ndarray, rows: np.ndarray, others: np.ndarray, leeway: float = 1
-) -> np.ndarray:
+def _confirm(sketches: np.ndarray, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
     confirmed = np.empty(len(rows), bool)
     for start in range(0, len(rows), _CHUNK):
         part = slice(start, start + _CHUNK)
-        confirmed[part] = copies.confirm(first[rows[part]], second[others[part]], leeway)
+        confirmed[part] = copies.confirm(sketches[rows[part]], sketches[others[part]])
     return confirmed
 
 
@@ -102,25 +107,3 @@ def _components(links: np.ndarray, count: int) -> np.ndarray:
 
     graph = coo_array((np.ones(links.shape[1], bool), tuple(links)), (count, count))
     return connected_components(graph, directed=False)[1]
-
-
-def _split_chains(sketches: np.ndarray, links: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """For each row, the row that leads its group.
-
-    The frames of a slow film link into one chain whose ends have nothing in common. So the
-    best-linked picture of a component takes only those near it, and the rest try again.
-    """
-    count = len(sketches)
-    leaders = np.arange(count)
-    for _ in range(_LEADER_ROUNDS):
-        if not links.size:
-            break
-        members, degrees = np.unique(links, return_counts=True)
-        members = members[np.argsort(-degrees - rng.random(len(members)))]
-        _, firsts, components = np.unique(_components(links, count)[members], True, True)
-        chosen = members[firsts[components]]
-        # Two copies of one original may differ by both their edits.
-        near = _confirm(sketches, sketches, members, chosen, leeway=2)
-        leaders[members[near]] = chosen[near]
-        links = links[:, ~np.isin(links, members[near]).any(0)]
-    return leaders

@@ -1,0 +1,1 @@
+"""Which files show the same picture, and which show similar ones."""
