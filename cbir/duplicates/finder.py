@@ -19,6 +19,7 @@ from cbir.threads import one_blas_thread
 
 # Raise it when the groups of an unchanged collection may change.
 _VERSION = 1
+_LARGE = 20_000
 
 # Each group is its pictures, and each picture its contents. The best come first.
 Groups = list[list[list[int]]]
@@ -66,6 +67,8 @@ def _remembered(catalog: Catalog, similar: bool, runner: Runner) -> tuple[Groups
         stored: Any = setting(sql, key, {})
     if stored.get("state") == state:
         return stored["groups"], True
+    if len(catalog.rows) > _LARGE:
+        runner.start_workers()
     if similar:
         pictures, is_sure = _remembered(catalog, False, runner)
         groups = _similar(catalog, [each[0] for each in pictures], runner)

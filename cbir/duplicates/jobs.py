@@ -1,5 +1,6 @@
 """Run a job on many items: in this process while that is quicker, else on every core."""
 
+import importlib
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -50,6 +51,16 @@ class Runner:
         except WorkerLostError as error:
             raise CbirError(f"Comparing the pictures failed: {error}. Try again.") from error
 
+    def start_workers(self) -> None:
+        """For much work: they get ready while this process prepares it."""
+        self._workers, self._spent = self._workers or Workers(), _INLINE_SECONDS
+        for _ in range(self._workers.count):
+            self._workers.submit(_load)
+
     def close(self) -> None:
         if self._workers:
             self._workers.shutdown()
+
+
+def _load() -> None:
+    importlib.import_module("cbir.duplicates.compare")

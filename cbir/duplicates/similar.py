@@ -15,7 +15,7 @@ from cbir.index.store import contents
 from cbir.labels.distinctions import Distinctions
 
 # Checking stops once hardly any of so many proposals in a row holds. Few collections have so many.
-_PATIENCE, _HARDLY_ANY = 6000, 0.01
+_PATIENCE, _HARDLY_ANY = 3000, 0.01
 _WHOLE = 0.93
 # Where two disagree, one has this much more detail if something was written over it.
 _ADDED = 0.25

@@ -1,10 +1,13 @@
 """Which pictures may be the same, by their sketches. Those are float16 rows."""
 
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
 import numpy as np
 
 from cbir.features import copies
 
-_PASSES = 16
+_PASSES, _AT_ONCE = 16, 2
 _HASH_BITS = 20
 _BLOCK = 256
 _CHUNK = 16_384
@@ -50,15 +53,16 @@ def group(sketches: np.ndarray) -> np.ndarray:
     if not count:
         return np.empty(0, np.intp)
     keys = np.vstack([copies.keys(sketches[at : at + _CHUNK]) for at in range(0, count, _CHUNK)])
-    rng = np.random.default_rng(0)
     labels = np.arange(count)
     links, tried = np.empty((2, 0), np.intp), np.empty(0, np.int64)
-    for _ in range(_PASSES):
-        pairs = np.setdiff1d(_likely_pairs(keys, labels, rng), tried, assume_unique=True)
-        tried = np.concatenate([tried, pairs])
-        ends = np.array(np.divmod(pairs, count))
-        links = np.hstack([links, ends[:, _confirm(sketches, *ends)]])
-        labels = _components(links, count)
+    with ThreadPoolExecutor(_AT_ONCE) as threads:
+        for seeds in np.arange(_PASSES).reshape(-1, _AT_ONCE):
+            likely = list(threads.map(partial(_likely_pairs, keys, labels), seeds))
+            pairs = np.setdiff1d(np.concatenate(likely), tried)
+            tried = np.concatenate([tried, pairs])
+            ends = np.array(np.divmod(pairs, count))
+            links = np.hstack([links, ends[:, _confirm(sketches, *ends)]])
+            labels = _components(links, count)
     _, firsts, labels = np.unique(labels, True, True)
     return firsts[labels]
 
@@ -81,9 +85,9 @@ def _confirm(sketches: np.ndarray, rows: np.ndarray, others: np.ndarray) -> np.n
     return confirmed
 
 
-def _likely_pairs(keys: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def _likely_pairs(keys: np.ndarray, labels: np.ndarray, seed: int) -> np.ndarray:
     """Each row with its likeliest copy in another group, coded as lower row * n + higher row."""
-    count, size = keys.shape
+    (count, size), rng = keys.shape, np.random.default_rng(seed)
     planes = rng.standard_normal((size, 1 + _HASH_BITS), np.float32)
     # Copies agree on the pose that leans furthest along a random direction.
     poses = (keys @ planes[np.argsort(copies.KEY_POSES), 0].T).argmax(1)
@@ -93,7 +97,8 @@ def _likely_pairs(keys: np.ndarray, labels: np.ndarray, rng: np.random.Generator
     ranked = np.argsort((posed @ planes[:, 1:] > 0) @ (1 << np.arange(_HASH_BITS)), kind="stable")
     pairs = []
     for rows in np.split(ranked, range(rng.integers(1, _BLOCK), count, _BLOCK)):
-        cosines = posed[rows] @ posed[rows].T
+        block = posed[rows]
+        cosines = block @ np.ascontiguousarray(block.T)
         cosines[labels[rows, None] == labels[rows]] = -1
         likely = cosines.max(1) >= copies.LIKELY
         own, other = rows[likely], rows[cosines[likely].argmax(1)]

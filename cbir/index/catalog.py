@@ -371,9 +371,11 @@ def read_features(
 ) -> np.ndarray:
     """One raw array of these contents, with zeros for those that lack it."""
     array: np.ndarray = np.empty((len(numbers), *extractor.unpack([], name).shape[1:]), dtype)
+    # In the order of the file, which is several times quicker for many.
+    order = np.argsort(numbers)
     with database.read() as sql:
         for start in range(0, len(numbers), _READ_ROWS):
-            some = numbers[start : start + _READ_ROWS].tolist()
-            packed = contents.features(sql, some, extractor.fingerprint)
-            array[start : start + _READ_ROWS] = extractor.unpack(packed, name)
+            some = order[start : start + _READ_ROWS]
+            packed = contents.features(sql, numbers[some].tolist(), extractor.fingerprint)
+            array[some] = extractor.unpack(packed, name)
     return array
