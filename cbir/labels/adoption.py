@@ -20,8 +20,10 @@ from cbir.index.store import contents, files, searches
 from cbir.index.store.database import Connection, Database, one, set_setting, setting
 from cbir.labels import distinctions, store
 from cbir.limits import MAX_NAME_LENGTH
+from cbir.text import encodable
 
 _SAMPLE = 24
+_ADOPTED = "adopted searches"
 
 
 class _Row(NamedTuple):
@@ -56,6 +58,21 @@ def adopt(database: Database, directories: Iterable[Path]) -> list[str]:
     return names
 
 
+def gives_up_name(sql: Connection, saved: SearchRecord) -> bool:
+    """Rename a search that came along unasked and was never used here, if this is one."""
+    revision, source = setting(sql, _ADOPTED, {}).get(saved.id, (None, ""))
+    if revision == saved.revision:
+        store.attach_corrections(sql, saved)
+        searches.put(sql, replace(saved, name=_free_name(sql, saved.name or "", source)))
+    return revision == saved.revision
+
+
+def _free_name(sql: Connection, name: str, source: str) -> str:
+    endings = (f" ({source[:40]}{f' {n}' * (n > 1)})" * (n > 0) for n in count())
+    names = (encodable(name[: MAX_NAME_LENGTH - len(ending)] + ending) for ending in endings)
+    return next(each for each in names if not searches.by_name(sql, each))
+
+
 def _share_in(whose: Connection, where: Connection) -> float:
     """Roughly what share of one index's pictures the other has."""
     numbers = [contents.find(where, digest) for *_, digest in files.sample(whose, _SAMPLE)]
@@ -72,8 +89,8 @@ class _Transfer:
     def run(self) -> list[str]:
         theirs, ours, names = self._theirs, self._ours, []
         is_related = not self._since and max(self._share, _share_in(ours, theirs)) >= 0.5
-        # A search that came once and was deleted must not come again.
-        adopted = set(setting(ours, "adopted searches", []))
+        # For each search that has come, its revision then and its source. A deleted one stays away.
+        adopted, source = setting(ours, _ADOPTED, {}), Path(setting(theirs, "root", "")).name
         for record in (*searches.saved(theirs), *searches.marked_drafts(theirs)):
             rows = _rows(theirs, "search = ?", record.id)
             fresh = list(filter(self._is_fresh, rows))
@@ -83,16 +100,15 @@ class _Transfer:
             elif not own and record.id not in adopted and (fresh or is_related):
                 rows = self._that_may_come(rows)
                 if record.options["text"] or any(x.answer in ("example", "relevant") for x in rows):
-                    names.append(searches.put(ours, self._as_ours(record)).name)
+                    own = searches.put(ours, self._as_ours(record, source))
+                    names.append(own.name)
                     self._add(rows, [])
-                    adopted.add(record.id)
+                    adopted[own.id] = own.revision, source
         fresh = list(filter(self._is_fresh, _rows(theirs, "search IS ?", None)))
         self._add(fresh, _rows(ours, "search IS ?", None))
-        set_setting(ours, "adopted searches", sorted(adopted))
+        set_setting(ours, _ADOPTED, adopted)
         if is_related:
             distinctions.copy(theirs, ours)
-        if is_related and self._share == 1:
-            set_setting(ours, "user", setting(theirs, "user", {}) | setting(ours, "user", {}))
         return list(filter(None, names))
 
     def _find(self, content: int) -> int | None:
@@ -146,7 +162,7 @@ class _Transfer:
         stride = UNSAVED_STRIDE if number >= UNSAVED else 1
         return number + stride * self._offset if number > 0 else number
 
-    def _as_ours(self, record: SearchRecord) -> SearchRecord:
+    def _as_ours(self, record: SearchRecord, source: str) -> SearchRecord:
         options, base = (
             searches.with_folders(x, self._folder) for x in (record.options, record.base)
         )
@@ -157,14 +173,8 @@ class _Transfer:
             undone=[self._step(number) for number in record.undone],
             seen=contents.last_arrival(self._ours),
             shown=(),
-            name=record.name and self._free_name(record.name),
+            name=record.name and _free_name(self._ours, record.name, source),
         )
-
-    def _free_name(self, name: str) -> str:
-        root = Path(setting(self._theirs, "root", "")).name
-        endings = (f" ({root[:40]}{f' {n}' * (n > 1)})" * (n > 0) for n in count())
-        names = (name[: MAX_NAME_LENGTH - len(ending)] + ending for ending in endings)
-        return next(each for each in names if not searches.by_name(self._ours, each))
 
     def _folder(self, folder: bytes) -> bytes:
         """What a filter's sub-folder is called here; nothing if all of this collection is in it."""

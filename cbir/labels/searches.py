@@ -8,7 +8,7 @@ from cbir.errors import CbirError, NotFoundError, Remedy
 from cbir.index.records import UNSAVED, UNSAVED_STRIDE, SearchRecord
 from cbir.index.store import contents, searches
 from cbir.index.store.database import Connection, Database
-from cbir.labels import store
+from cbir.labels import adoption, store
 from cbir.labels.history import History
 from cbir.labels.label import MARKS, Label, Steps, in_force
 from cbir.limits import MAX_MARKS, MAX_NAME_LENGTH
@@ -59,6 +59,8 @@ class SearchHistory(History):
                 saved = self._overwrite(sql, saved or SearchRecord({}, name=name))
             elif self._is_copy_of(sql, saved):
                 saved = self._merge(sql, saved)
+            elif adoption.gives_up_name(sql, saved):
+                saved = self._overwrite(sql, SearchRecord({}, name=name))
             else:
                 raise name_taken(name)
             self.steps = store.marks(sql, saved.id)

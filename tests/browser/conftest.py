@@ -7,6 +7,7 @@ import sys
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+import cbir
 from browser.tab import Tab
 from folders import fill
 from serving import PATIENCE, finished_update, serving
@@ -37,7 +38,8 @@ def file_manager(tmp_path_factory):
 
 @pytest.fixture(scope="package")
 def server(browser, file_manager):
-    with serving(env={"PATH": f"{file_manager.parent}{os.pathsep}{os.environ['PATH']}"}) as running:
+    path = f"{file_manager.parent}{os.pathsep}{os.environ['PATH']}"
+    with serving(home=os.environ["CBIR_HOME"], env={"PATH": path}) as running:
         yield running
         assert "Traceback" not in running.log
 
@@ -74,6 +76,9 @@ def tab(new_tab):
 @pytest.fixture
 def tab_on(new_tab, server):
     def start(folder):
+        # Tests share pictures, and must not get each other's labels with them.
+        with cbir.Collection(folder, follow=False) as photos:
+            photos.index.set_setting("adopted up to", 10**9)
         with server.client() as client:
             opened = client.post("/api/collections", json={"folder": str(folder)})
             collection = opened.raise_for_status().json()["id"]

@@ -56,8 +56,10 @@ def test_every_file_of_an_opened_folder_is_shown_or_listed_as_skipped(tab, tmp_p
     expect(tab.tiles().first).to_contain_text("copies")
     shown = {*tab.tiles().locator("img").evaluate_all(ALL_LOADED)}
     tab.visit("Duplicates")
-    expect(tab.tiles("Copies").first).to_be_visible()
-    shown |= {*tab.tiles("Copies").locator("img").evaluate_all(ALL_LOADED)}
+    expect(tab.page.locator(".copy").first).to_be_visible()
+    while (more := tab.button(re.compile("more files?$"))).count():
+        more.first.click()
+    shown |= {*tab.page.locator(".copy img").evaluate_all(ALL_LOADED)}
     assert shown == set(makers.GOOD)
 
 
@@ -158,7 +160,7 @@ def test_an_unplugged_drive_and_a_deleted_file(tab_on, small):
     for path in (small / "rocket").iterdir():
         path.unlink()
     tab.press("Look again")
-    expect(tab.page.get_by_text("A folder with 8 pictures is suddenly empty")).to_be_visible()
+    expect(tab.page.get_by_text("A folder with 8 pictures suddenly holds none")).to_be_visible()
     assert tab.ask("status")["pictures"] == 23
     tab.press("Remove them…")
     tab.submit("Remove 8 pictures")

@@ -128,6 +128,7 @@ def test_folders_without_file_numbers_keep_their_own_indexes(tmp_path, home, bac
     assert first.index_dir != second.index_dir
 
 
+@pytest.mark.skipif(os.name == "nt", reason="there the path itself tells")
 def test_an_index_on_a_network_drive_has_no_log_and_works(photos, folder, monkeypatch):
     mount = SimpleNamespace(mountpoint=os.path.realpath(photos.index_dir), fstype="nfs4", opts="rw")
     monkeypatch.setattr(psutil, "disk_partitions", lambda all: [mount])

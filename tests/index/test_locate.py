@@ -1,4 +1,5 @@
 import shutil
+import sys
 
 import pytest
 
@@ -93,6 +94,7 @@ def test_a_backup_does_not_take_the_marks_of_an_unplugged_original(photos, folde
         assert names(each, each.saved("cats").relevant) == ["cat/1.jpg"]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows refuses to delete an open index")
 def test_a_forgotten_index_takes_no_more_marks(photos, folder):
     search = photos.search(folder / "cat/0.jpg")
     cbir.Collection(folder).forget()

@@ -36,6 +36,7 @@ def test_copies_are_each_listed_and_computed_once(photos, folder, backend):
     assert names(photos, photos.search(folder / "c.jpg").results(2)) == ["a/same.jpg", "b/same.jpg"]
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows gives Python no change time")
 def test_an_edit_that_keeps_size_and_date_is_noticed(photos, folder):
     def flat(colour):
         return edited(photo("cat", 0), lambda _: Image.new("RGB", (8, 8), colour), "BMP")
@@ -79,7 +80,7 @@ def test_a_picture_that_turns_bad_leaves_the_index(photos, folder):
 
 def test_an_oversized_file_is_refused_unread(photos, folder):
     with (folder / "huge.tif").open("wb") as file:
-        file.truncate(50_000_000_000)
+        file.truncate(2_000_000_001)
     assert "limit of 2 GB" in photos.update().skipped[0].reason
     with pytest.raises(cbir.CbirError, match="2 GB"):
         photos.search(folder / "huge.tif")
@@ -139,7 +140,7 @@ def test_new_extractor_settings_recompute_features_and_keep_marks(
     search.mark(folder / "cat/1.jpg", folder / "rocket/0.jpg")
     search.save("cats")
     newer = replace(extractors.COLOR_TEXTURE, version="newer")
-    for module in ("features.extractors", "index.cache", "index.update"):
+    for module in ("features.extractors", "index.cache", "index.writer"):
         monkeypatch.setattr(f"cbir.{module}.COLOR_TEXTURE", newer)
     upgraded = cbir.Collection(folder)
     assert not upgraded.is_indexed

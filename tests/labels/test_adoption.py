@@ -107,3 +107,11 @@ def test_a_placed_index_stands_alone_and_a_damaged_one_is_passed_over(marked, tm
     )
     put(marked.index_dir.with_name("broken") / "index.sqlite", b"garbage" * 999)
     assert indexed(copy)[1].adopted == ["cats"]
+
+
+def test_a_search_that_came_unasked_gives_up_its_name_once(marked, tmp_path):
+    copy, _ = indexed(shutil.copytree(marked.root, tmp_path / "copy"))
+    copy.search(copy.paths[-1]).save("cats")
+    assert (marks(copy), marks(copy, "cats (photos)")) == ([[], []], marks(marked))
+    with pytest.raises(cbir.CbirError, match="Another saved search"):
+        copy.search(copy.paths[0]).save("cats (photos)")

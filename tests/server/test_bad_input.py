@@ -48,7 +48,7 @@ def test_an_unknown_parameter_is_refused_with_the_known_ones(client):
     response = client.get(f"/api/{client.search()}/results?k=2")
     assert response.status_code == 422
     assert response.json()["detail"].startswith("“k”:")
-    assert response.json()["detail"].endswith("collection, fold, limit, offset, snapshot.")
+    assert response.json()["detail"].endswith("collection, fold, limit, offset, snapshot, stack.")
     assert client.get("/api/collections?collection=any").is_success
 
 

@@ -11,13 +11,13 @@ _NETWORK = re.compile(
 
 
 def is_remote(folder: Path) -> bool:
+    real = Path(os.path.realpath(folder))
+    if os.name == "nt":
+        # That has resolved a mapped drive to its server's name.
+        return real.drive.startswith("\\\\") and not real.drive.endswith(":")
     import psutil
 
-    real = Path(os.path.realpath(folder))
-    # Windows resolves a mapped drive to its server's name.
-    if real.drive.startswith("\\\\"):
-        return True
     above = (x for x in psutil.disk_partitions(all=True) if real.is_relative_to(x.mountpoint))
     # Of two mounts on one folder, the later is on top.
     mount = max(reversed(list(above)), key=lambda each: len(each.mountpoint), default=None)
-    return bool(mount and (_NETWORK.fullmatch(mount.fstype) or "remote" in mount.opts.split(",")))
+    return bool(mount and _NETWORK.fullmatch(mount.fstype))
