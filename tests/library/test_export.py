@@ -20,6 +20,9 @@ from folders import photo, put
 
 KEYWORD = "cats & <dogs> ]]>"
 
+needs_links = pytest.mark.skipif(os.name == "nt", reason="links need a privilege")
+LINK = pytest.param("link", marks=needs_links)
+
 
 @pytest.fixture
 def search(photos, folder):
@@ -39,7 +42,7 @@ def test_lists_hold_the_matches(search, tmp_path):
     assert (tmp_path / "a.nul").read_text().split("\0")[:-1] == [path for path, _ in expected]
 
 
-@pytest.mark.parametrize("format", ["copy", "link", "zip"])
+@pytest.mark.parametrize("format", ["copy", LINK, "zip"])
 def test_pictures_of_one_name_all_arrive_with_sidecars(search, tmp_path, format):
     target = tmp_path / "out"
     assert search.export(target, format, xmp=True) == []
@@ -108,7 +111,7 @@ def test_any_text_is_one_harmless_line(text):
     assert not any(cell.lstrip().startswith(("=", "+", "-", "@")) for cell in cells)
 
 
-@pytest.mark.parametrize("format", [None, "link"])
+@pytest.mark.parametrize("format", [None, LINK])
 def test_exporting_again_adds_only_what_is_new(search, folder, tmp_path, format):
     target = tmp_path / "cats 2019.07"
     search.export(target, format, xmp=True)
@@ -125,6 +128,7 @@ def test_an_unplugged_drive_leaves_no_empty_export(search, folder, tmp_path):
 
 
 @pytest.mark.parametrize("is_indexed", [False, True])
+@needs_links
 def test_a_linked_drive_is_part_of_the_library(search, photos, folder, tmp_path, is_indexed):
     drive = put(tmp_path / "drive/a.jpg", photo("grass", 0)).parent
     (folder / "link").symlink_to(drive)

@@ -28,6 +28,9 @@ TRIPWIRE = """
 import sys
 
 def watch(event, arguments):
+    # On Windows, asyncio wakes itself through a connection to its own port.
+    if sys.platform == "win32" and event == "socket.connect" and arguments[1][0] == "127.0.0.1":
+        return
     if event in ("socket.getaddrinfo", "socket.gethostbyname", "socket.connect"):
         print("TRIPWIRE", event, arguments, file=sys.stderr, flush=True)
         raise OSError("no outside request is allowed")

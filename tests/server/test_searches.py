@@ -69,7 +69,11 @@ def test_pages_add_up_to_the_whole(client, folder, fold):
     assert max(len(tile["copies"]) for tile in tiles) == (3 if fold else 0)
     [group] = client.ask("GET", "duplicates")["groups"]
     assert len(group) == 4
-    assert client.ask("GET", "duplicates", offset=1) == {"groups": [], "total": 1}
+    assert client.ask("GET", "duplicates", offset=1) == {
+        "groups": [],
+        "total": 1,
+        "marked_different": 0,
+    }
 
 
 ROLES = ("relevant", "irrelevant", "skipped", "cleared")

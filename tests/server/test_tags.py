@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import shutil
 import zipfile
 
@@ -85,6 +86,7 @@ def test_a_zip_counts_its_missing_files_or_is_refused(tagging, folder, of_tags):
         assert (refused.status_code, "plug that in" in refused.text) == (400, True)
 
 
+@pytest.mark.skipif(os.name == "nt", reason="links need a privilege")
 def test_a_shared_page_stays_inside_its_collection(shared, folder, tmp_path):
     outside = shutil.copytree(folder, tmp_path / "sorted")
     shutil.copytree(outside, folder / ".private")
