@@ -43,6 +43,10 @@ class NotFoundError(CbirError):
     """A picture or search that is not in the collection."""
 
 
+class DiskFullError(CbirError):
+    """The index cannot be written. What it holds can still be searched."""
+
+
 UPDATE = Remedy(
     "Call `update()`, with all drives plugged in.",
     "Run `cbir index FOLDER`, with all drives plugged in.",

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import cbir
+from cbir.errors import DiskFullError
 from cbir.index.report import PassedOver, Progress, Report, Skipped
 from cbir.text import one_line, printable
 
@@ -42,7 +43,13 @@ def indexed(args: argparse.Namespace) -> "Collection":
     """Open the collection, and index it first if it is new."""
     photos = cbir.Collection(args.folder, args.index_dir)
     if not photos.is_indexed or not photos.count():
-        report = update(photos)
+        try:
+            report = update(photos)
+        except DiskFullError as error:
+            if not photos.count():
+                raise
+            note(f"{error} Going on with the {photos.count():,} pictures that are indexed.")
+            return photos
         note(summary(report.counts()))
         note_skipped(report.skipped)
         if not photos.count():

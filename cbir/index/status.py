@@ -11,7 +11,7 @@ from cbir.features.extractors import with_models
 from cbir.index import cache, locate
 from cbir.index.report import PassedOver, Skipped
 from cbir.index.store import files, searches
-from cbir.index.store.database import FILE_NAME, Database, setting
+from cbir.index.store.database import FILE_NAME, RESERVE, Database, setting
 from cbir.index.update import skipped_files
 
 _OWN_FILES = (f"{FILE_NAME}-wal", f"{FILE_NAME}-shm", f"{FILE_NAME}-journal", FILE_NAME)
@@ -92,7 +92,7 @@ def remove(directory: Path) -> None:
         remove(trial)
     try:
         shutil.rmtree(directory / cache.FOLDER, ignore_errors=True)
-        for name in (*_OWN_FILES, *_LOCKS):
+        for name in (*_OWN_FILES, *_LOCKS, RESERVE):
             (directory / name).unlink(missing_ok=True)
         if not any(directory.iterdir()):
             directory.rmdir()

@@ -69,6 +69,8 @@ def update(
             # Only naming a model asks for its download.
             prepare(name, None, progress, may_download=False)
 
+        if total:
+            database.keep_reserve()
         with closing(Donors(others if total else ())) as donors:
             earlier = min(setting(sql, "done so far", 0), changes.count_found(sql) - total)
             task = Task(

@@ -5,9 +5,10 @@ import shutil
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from pathlib import Path
 
-from cbir.errors import CbirError
+from cbir.errors import CbirError, DiskFullError
 from cbir.features.extractors import COLOR_TEXTURE, Extractor, missing
 from cbir.images import formats, sidecars
 from cbir.index import digests, edits, extract, pipeline
@@ -92,7 +93,15 @@ class Writer:
         finished, self._finished = self._finished, []
         if not finished:
             return
-        self._check_room([each for _, each in finished if isinstance(each, Content)])
+        fitting = self._how_many_fit(finished)
+        self._store(finished[:fitting])
+        if fitting < len(finished):
+            raise DiskFullError(
+                f"Cannot write the index in {self._task.directory}: the disk is nearly full. "
+                "Free some space and run again; finished work is kept."
+            )
+
+    def _store(self, finished: Sequence[tuple[bytes, pipeline.Outcome | None]]) -> None:
         with transaction(self._sql):
             count = sum(len(self._holders[digest]) for digest, _ in finished)
             set_setting(self._sql, "done so far", setting(self._sql, "done so far", 0) + count)
@@ -101,15 +110,17 @@ class Writer:
                 next_generation(self._sql)
         self._committed_at = time.monotonic()
 
-    def _check_room(self, new: Sequence[Content]) -> None:
+    def _how_many_fit(self, finished: Sequence[tuple[bytes, pipeline.Outcome | None]]) -> int:
         disk = shutil.disk_usage(self._task.directory)
-        # Each byte goes to the log and then to the file.
-        needed = 2 * sum(len(x.thumbnail) + sum(map(len, x.features.values())) for x in new)
-        if needed and disk.free < needed + min(_SPARE_BYTES, disk.total / 20):
-            raise CbirError(
-                f"Cannot write the index in {self._task.directory}: the disk is nearly full. "
-                "Free some space and run again; finished work is kept."
-            )
+        room = max(disk.free - min(_SPARE_BYTES, disk.total / 20), 0)
+        sizes = (
+            len(each.thumbnail) + sum(map(len, each.features.values()))
+            if isinstance(each, Content)
+            else 0
+            for _, each in finished
+        )
+        # Each byte goes to the log and then to the file, whose pages are not quite full.
+        return sum(3 * total <= room for total in accumulate(sizes))
 
     def _read(self, entry: Entry) -> tuple[bytes, bytes | Path, sidecars.Corrections] | None:
         path = os.path.join(self._root, entry.path)

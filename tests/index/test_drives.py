@@ -10,6 +10,7 @@ import psutil
 import pytest
 
 import cbir
+from cbir.cli import main
 from cbir.index import cache, scan, writer
 from folders import counts, edited, fill, names, photo, put, ranking, with_comment
 
@@ -175,3 +176,14 @@ def test_a_resumed_update_counts_on_from_what_was_done(folder, home, backend, mo
     photos.update(progress=lambda stage, *counts: stage == "Indexing" and shown.append(counts))
     assert done < shown[0][0] < 12
     assert shown[-1] == (12, 12)
+
+
+def test_a_command_searches_what_fitted_on_the_disk(folder, home, backend, monkeypatch, capsys):
+    sizes = iter([200_000])
+    monkeypatch.setattr(
+        shutil, "disk_usage", lambda _: SimpleNamespace(total=0, free=next(sizes, 0))
+    )
+    assert main(["search", str(folder), str(folder / "cat/0.jpg"), "-k", "1"]) == 0
+    found, said = capsys.readouterr()
+    assert (len(found.splitlines()), "nearly full" in said) == (1, True)
+    assert 0 < cbir.Collection(folder).count() < 12

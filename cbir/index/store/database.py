@@ -1,18 +1,20 @@
 """Connections, transactions, settings and the format version."""
 
 import json
+import os
 import sqlite3
 import weakref
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from cbir.errors import CbirError
+from cbir.errors import CbirError, DiskFullError
 from cbir.index.store.network import is_remote
 from cbir.index.store.schema import APPLICATION_ID, MIGRATIONS
 
 FILE_NAME = "index.sqlite"
+RESERVE, _RESERVE_BYTES = "cbir-reserve", 500_000
 BUSY_SECONDS = 60
 
 Connection = sqlite3.Connection
@@ -30,6 +32,9 @@ class Database:
         self._idle: list[Connection] = []
         self._inode: int | None = None
         weakref.finalize(self, _close_all, self._idle)
+        # Even reading needs a little room. A first failure gives up the reserve.
+        with suppress(DiskFullError), self.read() as sql:
+            self._version(sql)
         with self.read() as sql:
             version = self._version(sql)
         if version < len(MIGRATIONS) and (migrate or not version):
@@ -72,6 +77,12 @@ class Database:
     def write(self) -> Iterator[Connection]:
         with self.connection() as sql, transaction(sql):
             yield sql
+
+    def keep_reserve(self) -> None:
+        """Hold some of the disk, to give up when it is full, so that searches can go on."""
+        with suppress(OSError), (self.directory / RESERVE).open("xb") as file:
+            # Random, as some file systems compress.
+            file.write(os.urandom(_RESERVE_BYTES))
 
     def copy_to(self, directory: Path) -> None:
         directory.mkdir(0o700, parents=True, exist_ok=True)
@@ -134,7 +145,9 @@ class Database:
                 "Close it and try again."
             )
         if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-            return CbirError(
+            with suppress(OSError):
+                (self.directory / RESERVE).unlink()
+            return DiskFullError(
                 f"Cannot write the index {self.file}: the disk is full or failing ({error}). "
                 "Free some space and run again; finished work is kept."
             )
