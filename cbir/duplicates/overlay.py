@@ -9,6 +9,8 @@ import cv2
 import numpy as np
 from PIL import Image
 
+from cbir.features.pixels import in_pose
+
 LEAST_DEGREES = 0.6
 _AREA = 150 * 100
 _GRID = np.stack(np.meshgrid(*[np.linspace(0.08, 0.92, 7)] * 2), -1).reshape(-1, 2)
@@ -27,7 +29,7 @@ class Overlay:
     outer_covered: float
     inner_covered: float
     degrees: float
-    is_mirrored: bool
+    pose: int
     # The outer picture is plain wherever the inner one does not cover it.
     is_rest_plain: bool
     # The share of the detail that disagrees, and by how much the inner picture has more there.
@@ -35,12 +37,12 @@ class Overlay:
     added_detail: float
 
 
-def overlays(checks: Sequence[tuple[bytes, bytes, Sequence[float], bool]]) -> list[Overlay | None]:
+def overlays(checks: Sequence[tuple[bytes, bytes, Sequence[float], int]]) -> list[Overlay | None]:
     """As `overlay`, for pairs of thumbnails. A picture that has just been removed has none."""
     planes = lru_cache(16)(plane_of)
     return [
-        overlay(planes(outer), planes(inner), window, is_mirrored) if outer and inner else None
-        for outer, inner, window, is_mirrored in checks
+        overlay(planes(outer), planes(inner), window, pose) if outer and inner else None
+        for outer, inner, window, pose in checks
     ]
 
 
@@ -54,11 +56,11 @@ def plane_of(jpeg: bytes) -> np.ndarray:
 
 
 def overlay(
-    outer: np.ndarray, inner: np.ndarray, window: Sequence[float], is_mirrored: bool
+    outer: np.ndarray, inner: np.ndarray, window: Sequence[float], pose: int
 ) -> Overlay | None:
     """None unless the planes show one scene. `window` is roughly where the inner one lies."""
     (left, top, right, bottom), size = window, outer.shape[::-1]
-    inner = cv2.flip(inner, 1) if is_mirrored else inner
+    inner = in_pose(inner, pose)
     across, down = (
         (right - left) * size[0] / inner.shape[1],
         (bottom - top) * size[1] / inner.shape[0],
@@ -89,7 +91,7 @@ def overlay(
         matrix = np.vstack([change, [0, 0, 1]]) @ matrix
         if inliers.mean() > 0.7:
             break
-    return _judged(outer, inner, matrix, is_mirrored)
+    return _judged(outer, inner, matrix, pose)
 
 
 def _warped(plane: np.ndarray, matrix: np.ndarray, size: Sequence[int]) -> np.ndarray:
@@ -108,9 +110,7 @@ def _flattened(plane: np.ndarray) -> np.ndarray:
     return cv2.convertScaleAbs(values / (cv2.blur(np.abs(values), (15, 15)) + 4), None, 45, 128)
 
 
-def _judged(
-    outer: np.ndarray, inner: np.ndarray, matrix: np.ndarray, is_mirrored: bool
-) -> Overlay | None:
+def _judged(outer: np.ndarray, inner: np.ndarray, matrix: np.ndarray, pose: int) -> Overlay | None:
     size = outer.shape[::-1]
     is_covered = cv2.warpAffine(np.ones_like(inner), matrix[:2], size, flags=cv2.INTER_NEAREST)
     covered = int(is_covered.sum())
@@ -148,7 +148,7 @@ def _judged(
         shares[0],
         float(shares[1]),
         float(degrees),
-        is_mirrored,
+        pose,
         bool(rest.size and np.mean(np.abs(rest - np.median(rest)) < 8) > 0.9),
         float(differs.sum() / weights.sum()),
         float(added),

@@ -79,7 +79,9 @@ def _in_words(found: Overlay, is_inner: bool) -> list[str]:
     own, best = (found.inner_covered, found.outer_covered)[:: 1 if is_inner else -1]
     is_turned = abs(found.degrees) > LEAST_DEGREES
     phrases = {
-        "mirrored": found.is_mirrored,
+        "mirrored": found.pose == 3,
+        "upside down": found.pose == 1,
+        "on its side": found.pose > 3,
         f"turned by {abs(found.degrees):.0f}°": is_turned,
         "framed differently": max(own, best) < _WHOLE and not found.is_rest_plain,
         f"cropped to {best:.0%}": best < _WHOLE <= own and not found.is_rest_plain,
@@ -104,10 +106,10 @@ def _signs(found: Overlay) -> np.ndarray:
 
 
 def _check(catalog: Catalog, numbers: np.ndarray, proposal: tuple) -> tuple:
-    outer, inner, window, is_mirrored, _ = proposal
+    outer, inner, window, pose, _ = proposal
     with catalog.database.connection() as sql:
         jpegs = [contents.thumbnail(sql, numbers.item(each)) for each in (outer, inner)]
-    return *jpegs, windows.WINDOWS[window], is_mirrored
+    return *jpegs, windows.WINDOWS[window], pose
 
 
 def _is_grey(sketches: np.ndarray) -> np.ndarray:

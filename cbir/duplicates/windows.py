@@ -1,5 +1,6 @@
 """Propose pairs of which one may be a window of the other, from sketches and vectors alone."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import product
@@ -7,11 +8,12 @@ from itertools import product
 import numpy as np
 
 from cbir.duplicates.neighbours import InvertedFile
+from cbir.features.pixels import in_pose
 from cbir.features.sketch import SIDE
 from cbir.workers import usable_cores
 
 PROPOSAL = np.dtype(
-    [("outer", "i4"), ("inner", "i4"), ("window", "i2"), ("is_mirrored", "?"), ("score", "f4")]
+    [("outer", "i4"), ("inner", "i4"), ("window", "i2"), ("pose", "i1"), ("score", "f4")]
 )
 
 _KEY_SIDE = 8
@@ -38,9 +40,12 @@ WINDOWS = np.array(
 # The weight of the vectors' cosine in a pair's score, beside that of the keys.
 _VECTOR_WEIGHT = 0.35
 _LEAST_SCORE = 0.8
-# A window must beat the whole, and a mirror image the plain one, by a margin. That grows as the
+# A window must beat the whole, and another pose the plain one, by a margin. That grows as the
 # cosine falls short of a clear one, as it does under a watermark.
 _MARGIN, _CLEAR = 0.02, 0.9
+# As it is, mirrored, and turned, as by an editor that drops the orientation tag. Turns are sought
+# among at most so many pictures.
+_POSES, _MOST_TURNED = (0, 3, 6, 7, 1), 20_000
 _KEPT = 3
 _PIECE = 1024
 # A window is sought in as many cells as this is times the number of pictures.
@@ -73,27 +78,32 @@ def _keys(sketches: np.ndarray, windows: int | None = None) -> np.ndarray:
     return keys / np.sqrt(np.vecdot(keys, keys) + 1e-6)[..., None]
 
 
-def _best_windows(
-    outer: np.ndarray, inner: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For keys (n, windows, key) and (n, m, key): the cosine, window and mirroring, each (n, m)."""
-    mirrored = inner.reshape(*inner.shape[:2], _KEY_SIDE, _KEY_SIDE)[..., ::-1].reshape(inner.shape)
-    cosines = np.concatenate([inner, mirrored], 1) @ outer.mT
-    windows = cosines.argmax(2)
-    best = np.take_along_axis(cosines, windows[..., None], 2)[..., 0]
+def _in_poses(keys: np.ndarray, poses: Sequence[int]) -> np.ndarray:
+    """From (..., key) to (..., poses, key)."""
+    cells = np.arange(_KEY_SIDE**2, dtype=np.int32).reshape(_KEY_SIDE, _KEY_SIDE)
+    return keys[..., np.array([in_pose(cells, pose).ravel() for pose in poses])]
+
+
+def _best_windows(outer: np.ndarray, inner: np.ndarray) -> tuple[np.ndarray, ...]:
+    """For keys (n, windows, key) and (n, m, poses, key): the cosine, window and pose, each (n, m)."""
+    cosines = (inner.reshape(len(inner), -1, _KEY_SIDE**2) @ outer.mT).reshape(*inner.shape[:3], -1)
+    windows = cosines.argmax(3)
+    best = np.take_along_axis(cosines, windows[..., None], 3)[..., 0]
     margins = _MARGIN + (_CLEAR - best).clip(0)
     windows[cosines[..., 0] + margins > best] = 0
-    (plain, turned), margins = np.split(best, 2, 1), np.split(margins, 2, 1)[1]
-    is_mirrored = turned > plain + margins
-    chosen = np.where(is_mirrored, *np.split(windows, 2, 1)[::-1])
-    return np.where(is_mirrored, turned, plain), chosen, is_mirrored
+    margins[..., 0] = 0
+    chosen = (best - margins).argmax(2)[..., None]
+    best, windows = (np.take_along_axis(each, chosen, 2)[..., 0] for each in (best, windows))
+    return best, windows, np.array(_POSES)[chosen[..., 0]]
 
 
 def between(sketches: np.ndarray) -> np.ndarray:
     """The two proposals for a pair of sketches, the likelier first."""
     keys = _keys(sketches)
-    cosines, windows, is_mirrored = (x[:, 0] for x in _best_windows(keys, keys[::-1, :1]))
-    found = np.rec.fromarrays([[0, 1], [1, 0], windows, is_mirrored, cosines], PROPOSAL)
+    cosines, windows, poses = (
+        x[:, 0] for x in _best_windows(keys, _in_poses(keys[::-1, :1], _POSES))
+    )
+    found = np.rec.fromarrays([[0, 1], [1, 0], windows, poses, cosines], PROPOSAL)
     return found[np.argsort(-cosines)]
 
 
@@ -103,8 +113,11 @@ def propose(sketches: np.ndarray, vectors: np.ndarray) -> np.ndarray:
     size = min(_PIECE, -(-count // usable_cores()))
     pieces = np.split(np.arange(count, dtype=np.int32), range(size, count, size))
     wholes = np.vstack([_keys(sketches[own], 1)[:, 0] for own in pieces])
-    by_key, by_vector = InvertedFile(wholes), InvertedFile(vectors)
-    probes = int(np.clip(_PROBED_PICTURES / count, 1, 8))
+    is_small = count <= _MOST_TURNED
+    posed = _in_poses(wholes, _POSES if is_small else _POSES[:2])
+    sought = posed.transpose(1, 0, 2).reshape(-1, _KEY_SIDE**2) if is_small else wholes
+    by_key, by_vector = InvertedFile(sought), InvertedFile(vectors)
+    probes = int(np.clip(_PROBED_PICTURES / len(sought), 1, 8))
 
     def scored(own: np.ndarray) -> np.ndarray:
         keys = _keys(sketches[own])
@@ -114,12 +127,12 @@ def propose(sketches: np.ndarray, vectors: np.ndarray) -> np.ndarray:
             by_key.search(keys[:, :1], own, probes=8, each=2, kept=4),
             by_key.search(keys[:, 1:], own, probes, each=1, kept=24),
         ]
-        others = np.sort(np.hstack(near), 1)
-        cosines, windows, is_mirrored = _best_windows(keys, wholes[others])
+        others = np.sort(np.hstack(near) % count, 1)
+        cosines, windows, poses = _best_windows(keys, posed[others])
         alike = np.column_stack([np.vecdot(vectors[x], vectors[own]) for x in others.T])
         scores = cosines + _VECTOR_WEIGHT * alike.clip(0)
         scores[(others == own[:, None]) | (np.diff(others, prepend=-1) == 0)] = 0
-        fields = np.broadcast_arrays(own[:, None], others, windows, is_mirrored, scores)
+        fields = np.broadcast_arrays(own[:, None], others, windows, poses, scores)
         # Pictures with one kind of frame score high together, and would crowd out the one inside.
         inside = np.where((windows > 0) & (scores > 0), cosines, 0).argmax(1)
         best = np.c_[np.argsort(-scores)[:, :_KEPT], inside]

@@ -81,16 +81,17 @@ def miniature(light: np.ndarray, side: int = _POSE_SIDE) -> np.ndarray:
 def posed_like(first: Planes, second: Planes) -> Planes:
     """The second, mirrored or turned to be most like the first."""
     pose = (second.miniature.ravel()[_POSES] @ first.miniature.ravel()).argmax()
-    return Planes(*(_posed(each, int(pose)) for each in second)) if pose else second
+    return Planes(*(in_pose(each, int(pose)) for each in second)) if pose else second
 
 
-def _posed(plane: np.ndarray, pose: int) -> np.ndarray:
+def in_pose(plane: np.ndarray, pose: int) -> np.ndarray:
+    """Pose 3 is the mirror image, 1 is upside down, and 6 and 7 are quarter turns."""
     plane = cv2.transpose(plane) if pose >= 4 else plane
     return cv2.flip(plane, pose % 4 - 2) if pose % 4 else plane
 
 
 _CELLS = np.arange(_POSE_SIDE**2, dtype=np.int32).reshape(_POSE_SIDE, _POSE_SIDE)
-_POSES = np.array([_posed(_CELLS, pose).ravel() for pose in range(8)])
+_POSES = np.array([in_pose(_CELLS, pose).ravel() for pose in range(8)])
 
 
 def resized(image: np.ndarray, width: int, height: int) -> np.ndarray:

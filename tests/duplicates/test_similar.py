@@ -24,6 +24,7 @@ EDITS = {
         (30, 20, 450, 300)
     ),
     "black and white": lambda image: image.convert("L"),
+    "on its side": lambda image: image.crop((0, 0, 420, 320)).rotate(90, expand=True),
     "mirrored": lambda image: ImageOps.mirror(image.crop((0, 0, 420, 320))),
 }
 
