@@ -5,7 +5,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from cbir.cli import common
-from cbir.errors import CbirError
+from cbir.errors import UPDATE, CbirError
 
 if TYPE_CHECKING:
     from cbir.duplicates.groups import Copy
@@ -30,6 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from cbir.duplicates import finder
     from cbir.export.lists import LISTS, extra_records
 
     if args.null and not args.extras:
@@ -44,6 +45,9 @@ def run(args: argparse.Namespace) -> None:
         return
     with common.progress_bars() as progress:
         groups = photos.duplicates(similar=args.similar, progress=progress)
+    known = finder.find(photos.index.catalog(), args.similar)
+    if len(groups) < len(known) or not all(each.is_present for each in groups):
+        common.note(f"Some files are gone or have changed since the last scan. {UPDATE.command}")
     extras = extra_records(groups, str)
     if args.extras and (args.json or args.null):
         common.write(LISTS["json" if args.json else "nul"](extras))

@@ -14,12 +14,13 @@ from cbir.duplicates.versions import Version, are_raw_and_jpeg, seconds_between
 from cbir.features import pixels
 from cbir.index.stamps import is_placeholder, is_unchanged
 
-# Raise it when a verdict on two files may change.
-VERSION = 1
 # Shots so close in time are different exposures. A larger gap may be a corrected clock.
 _SHOOT_SECONDS = 600
-# A digit on a page or a screen is legible at about this many pixels on the short side.
-_SIDE = 800
+# Files are read at about this many pixels on the short side. Without a camera's date one may be a
+# page or a screen, whose digits need more.
+_PHOTO_SIDE, _PAGE_SIDE = 800, 1600
+# A page's copy has lost its small print if it is under so many pixels, and this share of the size.
+_LEGIBLE_SIDE, _LEGIBLE_SHARE = 600, 0.45
 # Files this little larger than their thumbnails show nothing more.
 _WORTH_READING = 1.2
 # The camera sharpens, denoises and corrects its JPEG.
@@ -53,15 +54,28 @@ def by_thumbnails(pairs: Sequence[tuple[Version, Version, bytes, bytes]]) -> lis
             return pixels.difference(a, b).excess <= _RAW_LEEWAY
         if pixels.difference(a, b).excess > 1:
             return False
+        sides = sorted(min(each.width, each.height) for each in (first, second))
+        is_reduced = (
+            sides[0] < min(_LEGIBLE_SIDE, _LEGIBLE_SHARE * sides[1]) and sides[1] > _LEGIBLE_SIDE
+        )
+        if is_reduced and not (first.taken or second.taken) and _is_page(a.light):
+            return False
         seen = min(*a.light.shape, *b.light.shape)
-        has_more = short_side(first, second) > _WORTH_READING * seen
+        has_more = sides[0] > _WORTH_READING * seen
         return None if has_more or not (first.is_still and second.is_still) else True
 
     return [verdict(*each) for each in pairs]
 
 
-def short_side(first: Version, second: Version) -> int:
-    return min(first.width, first.height, second.width, second.height)
+def _is_page(light: np.ndarray) -> bool:
+    """Whether most of it is one plain ground."""
+    counts = np.bincount(light[::4, ::4].ravel(), minlength=256)
+    return bool(np.convolve(counts, np.ones(9)).max() > 0.5 * counts.sum())
+
+
+def side_for(first: Version, second: Version) -> int:
+    most = _PHOTO_SIDE if first.taken or second.taken else _PAGE_SIDE
+    return min(first.width, first.height, second.width, second.height, most)
 
 
 def by_files(pairs: Sequence[Files]) -> list[bool | None]:
@@ -78,7 +92,7 @@ def by_files(pairs: Sequence[Files]) -> list[bool | None]:
             return None if next(each, None) else first
 
     def verdict(*sources: Any) -> bool | None:
-        paths, side = [*filter(None, map(_at_hand, sources[:2]))], min(sources[2], _SIDE)
+        paths, side = [*filter(None, map(_at_hand, sources[:2]))], sources[2]
         if len(paths) < 2:
             return None
         try:

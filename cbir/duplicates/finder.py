@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from cbir.duplicates import same, versions
+from cbir.duplicates import VERSION, same, versions
 from cbir.duplicates.jobs import Runner
 from cbir.errors import CbirError
 from cbir.index.catalog import Catalog
@@ -17,8 +17,6 @@ from cbir.index.store.database import set_setting, setting
 from cbir.labels import distinctions
 from cbir.threads import one_blas_thread
 
-# Raise it when the groups of an unchanged collection may change.
-_VERSION = 1
 _LARGE = 20_000
 
 # Each group is its pictures, and each picture its contents. The best come first.
@@ -63,7 +61,7 @@ def _remembered(catalog: Catalog, similar: bool, runner: Runner) -> tuple[Groups
     """And whether every file that had to be read could be."""
     key = "similar groups" if similar else "same groups"
     with catalog.database.read() as sql:
-        state = [_VERSION, catalog.generation, distinctions.Distinctions(sql).ids]
+        state = [VERSION, catalog.generation, distinctions.Distinctions(sql).ids]
         stored: Any = setting(sql, key, {})
     if stored.get("state") == state:
         return stored["groups"], True

@@ -5,12 +5,16 @@ import stat
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
+
 from cbir.duplicates import versions
 from cbir.duplicates.versions import Version
+from cbir.features import copies
+from cbir.features.sketch import SIDE
 from cbir.index import digests
 from cbir.index.catalog import Catalog
 from cbir.index.hits import Hit
@@ -18,15 +22,29 @@ from cbir.index.stamps import is_placeholder, is_unchanged, size_in
 from cbir.index.store import contents, files
 from cbir.index.store.database import Connection
 
-Role = Literal["best", "extra", "similar", "pair", "link", "linked", "hard link", "missing"]
+Role = Literal[
+    "best",
+    "extra",
+    "similar",
+    "pair",
+    "edit",
+    "tagged",
+    "lossless",
+    "link",
+    "linked",
+    "hard link",
+    "missing",
+]
+
+# In the sketch's units, of which white has 1. Recompression stays well below it.
+_SAME_TONES = 0.01
 
 
 @dataclass(frozen=True)
 class Copy:
     """One file of a group. Only one whose `role` is "extra" can go without loss.
 
-    A "pair" is the JPEG that a camera wrote beside a RAW. A link leads to a "linked" file, and a
-    "missing" one cannot be reached now. Within a group, files with one `picture` number show the
+    docs/duplicates.md explains the roles. Within a group, files with one `picture` number show the
     same picture, and those with one `pixels` number have the very same pixels.
     """
 
@@ -50,13 +68,14 @@ class _File:
     path: Path
     status: os.stat_result | None
     is_link: bool
+    has_sidecar: bool
 
     @property
     def rank(self) -> tuple:
         """A copy gets a later time, a longer name or a deeper folder."""
         age = -self.status.st_mtime_ns if self.status else 0
         is_real = bool(self.status), not self.is_link
-        return *is_real, *self.version.quality[:-1], age, -len(self.version.path)
+        return *is_real, *self.version.quality[:-1], self.has_sidecar, age, -len(self.version.path)
 
 
 class Group(list[Path]):
@@ -71,6 +90,10 @@ class Group(list[Path]):
         return list, (list(self),)
 
     @property
+    def is_present(self) -> bool:
+        return all(file.status for picture in self._pictures for file in picture)
+
+    @property
     def extras(self) -> list[Path]:
         """The files that only repeat a better one."""
         return [path for path, _, _ in self.repeats()]
@@ -80,7 +103,7 @@ class Group(list[Path]):
         return [
             (file.path, size_in(file.version.stamp), picture[0].path)
             for picture in self._pictures
-            for file, role in zip(picture, _roles(picture), strict=True)
+            for file, role in zip(picture, _roles(self._catalog, picture), strict=True)
             if role == "extra"
         ]
 
@@ -88,7 +111,7 @@ class Group(list[Path]):
     def copies(self) -> list[Copy]:
         found, first = [], self._pictures[0][0].version.content
         for number, picture in enumerate(self._pictures):
-            for file, role in zip(picture, _roles(picture), strict=True):
+            for file, role in zip(picture, _roles(self._catalog, picture), strict=True):
                 words = _differences(file, picture[0], role)
                 if role == "best" and number:
                     from cbir.duplicates.similar import differences
@@ -125,8 +148,12 @@ def described(catalog: Catalog, groups: Iterable[Sequence[Sequence[int]]]) -> li
                 [
                     file
                     for version in versions.read(sql, picture)
-                    for path, stamp in files.stamps_of(sql, version.content)
-                    if (file := _looked_at(sql, catalog, version._replace(path=path, stamp=stamp)))
+                    for path, stamp, sidecars in files.holders(sql, version.content)
+                    if (
+                        file := _looked_at(
+                            sql, catalog, version._replace(path=path, stamp=stamp), bool(sidecars)
+                        )
+                    )
                 ]
                 for picture in group
             ]
@@ -136,7 +163,9 @@ def described(catalog: Catalog, groups: Iterable[Sequence[Sequence[int]]]) -> li
     return found
 
 
-def _looked_at(sql: Connection, catalog: Catalog, version: Version) -> _File | None:
+def _looked_at(
+    sql: Connection, catalog: Catalog, version: Version, has_sidecar: bool
+) -> _File | None:
     """None if the file holds something else by now."""
     path = catalog.folders.path(version.path)
     try:
@@ -148,28 +177,59 @@ def _looked_at(sql: Connection, catalog: Catalog, version: Version) -> _File | N
             if not may_read or contents.find(sql, digests.read(path)[0]) != version.content:
                 return None
     except OSError:
-        return _File(version, path, None, False)
-    return _File(version, path, status, is_link)
+        return _File(version, path, None, False, has_sidecar)
+    return _File(version, path, status, is_link, has_sidecar)
 
 
-def _roles(picture: list[_File]) -> list[Role]:
+def _roles(catalog: Catalog, picture: list[_File]) -> list[Role]:
     """For a picture's files, the best first."""
-    roles: list[Role] = []
     linked = {os.path.realpath(each.path) for each in picture if each.is_link}
-    for at, file in enumerate(picture):
-        kept = [x for x, role in zip(picture[:at], roles, strict=True) if role in ("best", "pair")]
-        if not file.status:
-            roles.append("missing")
-        elif file.is_link:
-            roles.append("link")
-        elif not kept:
-            roles.append("best")
-        elif any(_is_one_file(file, each) for each in kept):
-            roles.append("hard link")
-        elif len(kept) == 1 and versions.are_raw_and_jpeg(kept[0].version, file.version):
-            roles.append("pair")
-        else:
-            roles.append("linked" if linked and os.path.realpath(file.path) in linked else "extra")
+    kept: list[_File] = []
+
+    @cache
+    def sketch(content: int) -> np.ndarray:
+        return catalog.sketches(np.array([content])).astype(np.float32)
+
+    def is_edit_of(own: Version, other: Version) -> bool:
+        if own.content == other.content:
+            return False
+        pair = np.vstack([sketch(own.content), sketch(other.content)])
+        # In sorted order, no pose or trim changes them.
+        planes = (np.sort(each, 1) for each in np.split(pair, [SIDE**2], 1))
+        if max(np.abs(a - b).mean() for a, b in planes) > _SAME_TONES:
+            return True
+        # Of two of one size, nothing says which has the right way up, or the right speed.
+        is_turned = np.vecdot(*copies.keys(pair)) < copies.LIKELY
+        return own.area == other.area and bool(is_turned or not own.is_still)
+
+    def role_of(file: _File) -> Role:
+        if not file.status or file.is_link:
+            return "link" if file.status else "missing"
+        if not kept:
+            return "best"
+        if any(_is_one_file(file, each) for each in kept):
+            return "hard link"
+        if len(kept) == 1 and versions.are_raw_and_jpeg(kept[0].version, file.version):
+            return "pair"
+        if all(is_edit_of(file.version, each.version) for each in kept):
+            return "edit"
+        if (file.version.taken and not any(x.version.taken for x in kept)) or (
+            file.has_sidecar and not any(x.has_sidecar for x in kept)
+        ):
+            return "tagged"
+        if (
+            file.version.is_lossless
+            and file.version.area == kept[0].version.area
+            and not any(x.version.is_lossless for x in kept)
+        ):
+            return "lossless"
+        return "linked" if linked and os.path.realpath(file.path) in linked else "extra"
+
+    roles = []
+    for file in picture:
+        roles.append(role := role_of(file))
+        if role in ("best", "pair", "edit", "tagged", "lossless"):
+            kept.append(file)
     return roles
 
 
@@ -194,7 +254,7 @@ def _differences(file: _File, best: _File, role: Role) -> list[str]:
     if own.content == other.content or own.pixel_hash == other.pixel_hash:
         words = ["identical" if own.content == other.content else "the same pixels, other tags"]
     else:
-        share = (own.width * own.height / (other.width * other.height)) ** 0.5
+        share = (own.area / other.area) ** 0.5
         is_turned = (own.width - own.height) * (other.width - other.height) < 0
         phrases = {
             f"{share:.0%} of the size": share < 0.99,
@@ -203,4 +263,9 @@ def _differences(file: _File, best: _File, role: Role) -> list[str]:
             "cut short": own.is_cut_short,
         }
         words = [phrase for phrase, holds in phrases.items() if holds] or ["saved again"]
-    return [] if role == "best" else words + ["a link needs it"] * (role == "linked")
+    reasons = {
+        "linked": "a link needs it",
+        "edit": "may be edited",
+        "tagged": "its own date or sidecar",
+    }
+    return [] if role == "best" else [*words, *filter(None, [reasons.get(role)])]

@@ -6,8 +6,8 @@ from contextlib import closing, suppress
 
 import numpy as np
 
+from cbir.duplicates import VERSION, versions
 from cbir.duplicates import sketches as sketching
-from cbir.duplicates import versions
 from cbir.duplicates.jobs import Runner
 from cbir.duplicates.versions import Version
 from cbir.errors import CbirError
@@ -100,9 +100,9 @@ class Comparer:
         if self._reads_files:
             with self._catalog.database.read() as sql:
                 open_ = [pair for pair in open_ if verdicts[pair] is None]
-                verdicts |= {x: comparisons.verdict(sql, key(x), compare.VERSION) for x in open_}
+                verdicts |= {x: comparisons.verdict(sql, key(x), VERSION) for x in open_}
             new = [pair for pair in open_ if verdicts[pair] is None]
-            sources = ((*map(self._files, pair), compare.short_side(*pair)) for pair in new)
+            sources = ((*map(self._files, pair), compare.side_for(*pair)) for pair in new)
             for pair, verdict in zip(
                 new, self._runner.map(compare.by_files, sources, 4), strict=True
             ):
@@ -111,7 +111,7 @@ class Comparer:
                 if verdict is not None:
                     # On a full disk it is only not remembered.
                     with suppress(CbirError), self._catalog.database.write() as sql:
-                        comparisons.put(sql, [(key(pair), verdict)], compare.VERSION)
+                        comparisons.put(sql, [(key(pair), verdict)], VERSION)
         return [pair for pair, verdict in verdicts.items() if verdict is not False]
 
     def thumbnail(self, version: Version) -> bytes:
@@ -120,8 +120,8 @@ class Comparer:
 
     def _files(self, version: Version) -> list:
         with self._catalog.database.read() as sql:
-            found = files.stamps_of(sql, version.content)
-        return [(self._catalog.folders.path(path), stamp) for path, stamp in found]
+            found = files.holders(sql, version.content)
+        return [(self._catalog.folders.path(path), stamp) for path, stamp, _ in found]
 
     def _candidates(self, groups: list[list[Version]]) -> Iterator[Pair]:
         """Each picture with a few better ones, so that the checks grow as the pictures do."""
@@ -163,8 +163,7 @@ def _roots(parents: Mapping[Version, list[Version]]) -> dict[Version, Version]:
     for each in sorted(parents, key=lambda version: version.quality, reverse=True):
         first, *others = (roots.get(parent, parent) for parent in parents[each])
         # A small copy can match two pages that differ in a detail that it has lost.
-        area = each.width * each.height
-        if not any(x != first and x.width * x.height > 1.2 * area for x in others):
+        if not any(x != first and x.area > 1.2 * each.area for x in others):
             roots[each] = first
     return roots
 

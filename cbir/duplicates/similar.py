@@ -18,7 +18,7 @@ from cbir.labels.distinctions import Distinctions
 _PATIENCE, _HARDLY_ANY = 3000, 0.01
 _WHOLE = 0.93
 # Where two disagree, one has this much more detail if something was written over it.
-_ADDED = 0.25
+_ADDED = 0.1
 _GREY = 0.004
 # Shots within so many seconds whose vectors are so alike are a burst, however much has moved.
 _BURST_SECONDS, _BURST_COSINE = 3, 0.8

@@ -33,14 +33,25 @@ class Version(NamedTuple):
         return self.frames == 1 or self.format in ("jpeg", "raw")
 
     @property
+    def is_lossless(self) -> bool:
+        return self.format in ("raw", "png", "tiff", "psd", "bmp", "pnm")
+
+    @property
+    def area(self) -> int:
+        return self.width * self.height
+
+    @property
     def quality(self) -> tuple:
         """Higher is nearer the original. An editor drops tags, and recompression drops bytes."""
-        is_whole, is_raw, area = (
-            not self.is_cut_short,
-            self.format == "raw",
-            self.width * self.height,
+        kind = not self.is_cut_short, self.format == "raw"
+        return (
+            *kind,
+            self.area,
+            bool(self.taken),
+            self.is_lossless,
+            size_in(self.stamp),
+            self.pixel_hash,
         )
-        return is_whole, is_raw, area, bool(self.taken), size_in(self.stamp), self.pixel_hash
 
 
 def read(sql: Connection, numbers: Sequence[int]) -> list[Version]:

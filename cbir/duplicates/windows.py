@@ -85,7 +85,7 @@ def _in_poses(keys: np.ndarray, poses: Sequence[int]) -> np.ndarray:
 
 
 def _best_windows(outer: np.ndarray, inner: np.ndarray) -> tuple[np.ndarray, ...]:
-    """For keys (n, windows, key) and (n, m, poses, key): the cosine, window and pose, each (n, m)."""
+    """From keys (n, windows, key) and (n, m, poses, key): cosines, windows and poses (n, m)."""
     cosines = (inner.reshape(len(inner), -1, _KEY_SIDE**2) @ outer.mT).reshape(*inner.shape[:3], -1)
     windows = cosines.argmax(3)
     best = np.take_along_axis(cosines, windows[..., None], 3)[..., 0]

@@ -1,6 +1,7 @@
 """Tell pictures that are gone from those on a drive that is away, or swapped for another."""
 
 import os
+import shutil
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -33,21 +34,31 @@ def check(
     kept = "If it is on a drive, plug that in. Nothing was removed from the index."
     if b"" in scan.unreadable:
         raise CbirError(f"{root}: {scan.unreadable[b'']}. {kept}")
-    if prune or not (count := files.count(sql)):
-        return []
-    if scan.has_no_pictures and not scan.unreadable:
+    count = 0 if prune else files.count(sql)
+    if count and scan.has_no_pictures and not scan.unreadable:
         raise EmptyRootError(f"{root} is empty of pictures, but held {count:,}. {kept}", PRUNE)
     drives = [b"", *scan.mounts, *map(os.fsencode, scan.links)]
-    swapped = [each for each in drives if _is_swapped(sql, root, each, scan, backend)]
+    swapped = [each for each in drives if count and _is_swapped(sql, root, each, scan, backend)]
     if b"" in swapped:
         raise EmptyRootError(
             f"{root} holds none of its {count:,} pictures, but others. If they are on another "
             "drive, plug that in. Nothing in the index was changed.",
             PRUNE,
         )
+    known = setting(sql, "drives", {})
+    present = {os.fsdecode(x): _identity(root, x) for x in drives if x not in swapped}
+    if known | present != known:
+        set_setting(sql, "drives", known | present)
     for folder in swapped:
         changes.pass_over(sql, folder)
     return swapped
+
+
+def _identity(root: Path, folder: bytes) -> list[int]:
+    """The folder's number and its drive's size. A device's number changes with each plugging in."""
+    with suppress(OSError):
+        return [os.stat(path := root / os.fsdecode(folder)).st_ino, shutil.disk_usage(path).total]
+    return []
 
 
 def _is_swapped(
@@ -57,8 +68,12 @@ def _is_swapped(
     if not changes.is_all_changed(sql, folder):
         return False
     sample = changes.sample(sql, folder, _SAMPLE)
-    # What was written since the last scan, under the same names, is the user's own work.
-    is_rewritten = all(now and changed_at(now) > setting(sql, "scanned", 0) for *_, now in sample)
+    # What was written into the same folder since the last scan, under the same names, is the
+    # user's own work.
+    is_same_place = setting(sql, "drives", {}).get(os.fsdecode(folder)) == _identity(root, folder)
+    is_rewritten = is_same_place and all(
+        now and changed_at(now) > setting(sql, "scanned", 0) for *_, now in sample
+    )
     if len(sample) < _FEWEST_SWAPPED or is_rewritten or scan.in_cloud:
         return False
 
@@ -105,7 +120,13 @@ def settle(
     lost_mounts = {os.fsencode(path) for path in setting(sql, "mounts", [])} - set(scan.mounts)
     mounts = set(scan.mounts)
     causes = dict.fromkeys([*scan.empty_folders, *lost_mounts], _UNPLUGGED)
-    causes |= dict.fromkeys([*swapped, *changes.refilled_folders(sql, _FEWEST_SWAPPED)], _SWAPPED)
+    # A folder that was held stays so while it has other files, and one that it lost is still away.
+    lost = {os.fsencode(x): os.fsencode(y) for x, y in setting(sql, "refilled", {}).items()}
+    refilled = {x: y for x, y in lost.items() if changes.is_still_away(sql, x, y)}
+    refilled |= changes.refilled_folders(sql, _FEWEST_SWAPPED)
+    held = {} if prune else {os.fsdecode(x): os.fsdecode(y) for x, y in refilled.items()}
+    set_setting(sql, "refilled", held)
+    causes |= dict.fromkeys([*swapped, *refilled], _SWAPPED)
     for path in [] if prune else sorted(causes):
         if count := changes.keep(sql, path):
             report.held += count

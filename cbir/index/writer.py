@@ -167,6 +167,8 @@ class Writer:
         assert number is not None
         formers = {entry.path: files.content_at(sql, entry.path) for entry in entries}
         [(*_, own_date)] = contents.facts(sql, [number])
+        if not any(formers.values()):
+            contents.note_newcomer(sql, number)
         kinds = []
         for entry, corrections in holders:
             date = corrections.date_of(

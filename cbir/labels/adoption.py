@@ -5,14 +5,17 @@ part of a library to share it does not mean to share the rest.
 """
 
 import os
+import tempfile
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 from typing import NamedTuple
+
+import xxhash
 
 from cbir.errors import CbirError
 from cbir.index.records import UNSAVED, UNSAVED_STRIDE, SearchRecord
@@ -38,24 +41,43 @@ class _Row(NamedTuple):
 
 
 def adopt(database: Database, directories: Iterable[Path]) -> list[str]:
-    """Return the names of the saved searches that came. The other indexes are only read."""
+    """Return the names of the saved searches that came. The other indexes are only read.
+
+    If this index cannot be written, its newcomers stay noted for the next update.
+    """
     with database.read() as sql:
-        since, newest = setting(sql, "adopted up to", 0), contents.newest(sql)
-    if newest <= since:
-        return []
+        if not one(sql, "SELECT 1 FROM newcomers"):
+            return []
     names: list[str] = []
     for directory in directories:
-        with suppress(CbirError), closing(Database(directory, migrate=False)) as other:
-            with other.read() as theirs, database.read() as ours:
-                is_related = _share_in(theirs, ours) or _share_in(ours, theirs)
-            if not other.is_current and is_related:
-                Database(directory).close()
-            if other.is_current or is_related:
-                with other.read() as theirs, database.write() as ours:
-                    names += _Transfer(theirs, ours, since).run()
+        with ExitStack() as stack:
+            try:
+                other, source = _readable(directory, database, stack)
+            except CbirError:
+                continue
+            with other.read() as theirs, database.write() as ours:
+                names += _Transfer(theirs, ours, source).run()
     with database.write() as sql:
-        set_setting(sql, "adopted up to", newest)
+        sql.execute("DELETE FROM newcomers")
     return names
+
+
+def _readable(directory: Path, database: Database, stack: ExitStack) -> tuple[Database, str]:
+    """Another index and its folder's name. Of an older format it is an upgraded copy."""
+    other = stack.enter_context(closing(Database(directory, migrate=False)))
+    with other.read() as theirs, database.read() as ours:
+        source = Path(setting(theirs, "root", "")).name
+        if other.is_current:
+            # A damaged one fails here.
+            one(theirs, "SELECT count(*) FROM labels")
+            return other, source
+        query = "SELECT digest FROM newcomers JOIN contents USING (picture) LIMIT ?"
+        is_related = any(contents.find(theirs, x) for (x,) in ours.execute(query, (100,)))
+    if not is_related:
+        raise CbirError("It has none of the new pictures.")
+    copy = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=database.directory)))
+    other.copy_to(copy)
+    return stack.enter_context(closing(Database(copy))), source
 
 
 def gives_up_name(sql: Connection, saved: SearchRecord) -> bool:
@@ -79,21 +101,44 @@ def _share_in(whose: Connection, where: Connection) -> float:
     return sum(bool(each and files.holds(where, each)) for each in numbers) / max(len(numbers), 1)
 
 
+def _find(theirs: Connection, ours: Connection, content: int) -> int | None:
+    """Our content with a file that shows the picture of theirs."""
+    versions = contents.showing(theirs, contents.key_of(theirs, content))
+    for version in (content, *versions):
+        query = "SELECT digest, pixel_hash FROM contents WHERE id = ?"
+        [(digest, pixel_hash)] = theirs.execute(query, (version,))
+        key = contents.key_of(ours, contents.find(ours, digest) or 0)
+        key = key or contents.key_by_first_frame(ours, pixel_hash)
+        for own in contents.showing(ours, key):
+            if files.holds(ours, own):
+                return own
+    return None
+
+
 class _Transfer:
-    def __init__(self, theirs: Connection, ours: Connection, since: int) -> None:
-        self._theirs, self._ours, self._since = theirs, ours, since
+    def __init__(self, theirs: Connection, ours: Connection, source: str) -> None:
+        self._theirs, self._ours, self._source = theirs, ours, source
         self._offset = store.last_step(ours)
         self._share = _share_in(theirs, ours)
-        self._here = cache(self._find)
+        self._here = cache(partial(_find, theirs, ours))
 
     def run(self) -> list[str]:
         theirs, ours, names = self._theirs, self._ours, []
-        is_related = not self._since and max(self._share, _share_in(ours, theirs)) >= 0.5
+        query = "SELECT 1 FROM files JOIN contents ON content = id WHERE picture NOT IN newcomers"
+        is_related = not one(ours, query) and max(self._share, _share_in(ours, theirs)) >= 0.5
         # For each search that has come, its revision then and its source. A deleted one stays away.
-        adopted, source = setting(ours, _ADOPTED, {}), Path(setting(theirs, "root", "")).name
+        adopted, source = setting(ours, _ADOPTED, {}), self._source
         for record in (*searches.saved(theirs), *searches.marked_drafts(theirs)):
             rows = _rows(theirs, "search = ?", record.id)
             fresh = list(filter(self._is_fresh, rows))
+            if record.name and fresh and self._has_diverged(record, fresh):
+                # Two people's or two purposes' marks must not be blended.
+                record = replace(
+                    record, id=f"{record.id}-{xxhash.xxh3_64_hexdigest(os.fsencode(source))}"
+                )
+                rows, fresh = (
+                    [x._replace(search=record.id) for x in each] for each in (rows, fresh)
+                )
             if (own := searches.by_id(ours, record.id)) and fresh:
                 self._add(fresh, _rows(ours, "search = ?", record.id))
                 searches.put(ours, own)
@@ -111,19 +156,27 @@ class _Transfer:
             distinctions.copy(theirs, ours)
         return list(filter(None, names))
 
-    def _find(self, content: int) -> int | None:
-        """Our content with a file that shows the picture of theirs."""
-        versions = contents.showing(self._theirs, contents.key_of(self._theirs, content))
-        for version in (content, *versions):
-            pixel_hash = one(self._theirs, "SELECT pixel_hash FROM contents WHERE id = ?", version)
-            key = contents.key_by_first_frame(self._ours, pixel_hash)
-            for own in contents.showing(self._ours, key):
-                if files.holds(self._ours, own):
-                    return own
-        return None
-
     def _is_fresh(self, row: _Row) -> bool:
-        return (self._here(row.content) or 0) > self._since
+        return self._is_newcomer(self._here(row.content) or 0)
+
+    def _is_newcomer(self, content: int) -> bool:
+        key = contents.key_of(self._ours, content)
+        return bool(one(self._ours, "SELECT 1 FROM newcomers WHERE picture = ?", key))
+
+    def _said(self, row: _Row) -> tuple:
+        """Of a row on one of our contents."""
+        return row.name, contents.key_of(self._ours, row.content), row.answer, row.box, row.among
+
+    def _has_diverged(self, record: SearchRecord, fresh: list[_Row]) -> bool:
+        """Whether each index has marks on the newcomers that both hold, which the other lacks."""
+        theirs = Counter(self._said(x._replace(content=self._here(x.content) or 0)) for x in fresh)
+        shared = (
+            row
+            for row in _rows(self._ours, "search = ?", record.id)
+            if self._is_newcomer(row.content) and _find(self._ours, self._theirs, row.content)
+        )
+        ours = Counter(map(self._said, shared))
+        return bool(ours - theirs and theirs - ours)
 
     def _that_may_come(self, rows: list[_Row]) -> list[_Row]:
         """Also uploads and crops. With a whole library, the marks on deleted pictures too."""
@@ -140,7 +193,7 @@ class _Transfer:
 
     def _add(self, rows: list[_Row], present: list[_Row]) -> None:
         """Leave out the steps that both have from a common ancestor."""
-        known = Counter((x.name, x.content, *x[5:]) for x in present)
+        known = Counter(map(self._said, present))
         for row in rows:
             if own := self._here(row.content):
                 paths = files.paths_of(self._ours, own)
@@ -150,8 +203,8 @@ class _Transfer:
                 row = row._replace(content=contents.put(self._ours, content))
             else:
                 continue
-            known[said := (row.name, row.content, *row[5:])] -= 1
-            if known[said] < 0:
+            known[self._said(row)] -= 1
+            if known[self._said(row)] < 0:
                 row = row._replace(step=self._step(row.step))
                 self._ours.execute("INSERT INTO labels VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)
         if rows:

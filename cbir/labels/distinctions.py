@@ -1,8 +1,9 @@
 """The user's word that some pictures are different, however alike they look."""
 
-import secrets
 from collections import defaultdict
 from collections.abc import Collection, Sequence
+
+import xxhash
 
 from cbir.index.store.database import Connection
 
@@ -23,9 +24,9 @@ class Distinctions:
 
 def add(sql: Connection, sides: Sequence[Collection[bytes]]) -> str:
     """Pictures on different sides are different. Return the id by which to take that back."""
-    key = secrets.token_hex(8)
+    key = xxhash.xxh3_64_hexdigest(repr(sorted(map(sorted, sides))).encode())
     rows = [(key, pixel_hash, side) for side, hashes in enumerate(sides) for pixel_hash in hashes]
-    sql.executemany("INSERT INTO distinctions VALUES (?, ?, ?)", rows)
+    sql.executemany("REPLACE INTO distinctions VALUES (?, ?, ?)", rows)
     return key
 
 

@@ -133,7 +133,6 @@ def _library_times(bench: Bench, queries: list[cbir.Hit]) -> Iterator[tuple[str,
     from cbir.tagging import Tagger, collection_map
 
     yield "export", seconds(search.export, bench.scratch / "library.zip", k=500)
-    yield "duplicates", seconds(photos.duplicates)
     examples = bench.examples()
     yield "tag", seconds(lambda: Tagger(photos, examples).tags())
     yield "map", seconds(collection_map, photos)
@@ -155,7 +154,6 @@ def command_line(bench: Bench) -> list[Row]:
         "export": ["export", "--saved", "benchmark", "-k", 500, "--to", bench.scratch / "cli.zip"],
         **{f"first page, {name}": ["search", query.path, "--ranker", name] for name in RANKERS},
         "crop": ["search", query.path, "--crop", ",".join(map(str, CROP))],
-        "duplicates": ["duplicates"],
         "tag": ["tag", "--examples", bench.examples(), "--json"],
         "evaluation, 4 searches": ["eval", "--queries", 4, "--methods", "default"],
     }
@@ -238,7 +236,6 @@ def _http_times(bench: Bench, url: str, queries: list[cbir.Hit]) -> Iterator[tup
     for ranker in RANKERS:
         yield f"first page, {ranker}", first_page(ranker=ranker)
     yield "crop", first_page(crop=CROP)
-    yield "duplicates", seconds(visitor.call, "/duplicates")
 
 
 def page(bench: Bench) -> list[Row]:

@@ -78,7 +78,7 @@ def tab_on(new_tab, server):
     def start(folder):
         # Tests share pictures, and must not get each other's labels with them.
         with cbir.Collection(folder, follow=False) as photos:
-            photos.index.set_setting("adopted up to", 10**9)
+            photos.update()
         with server.client() as client:
             opened = client.post("/api/collections", json={"folder": str(folder)})
             collection = opened.raise_for_status().json()["id"]

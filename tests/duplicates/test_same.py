@@ -183,7 +183,7 @@ def test_the_best_original_leads_and_only_true_repeats_are_extra(library, scenes
     }
     [group] = library(files).duplicates()
     assert (group[0].name, group.copies[0].bytes) == ("original.jpg", len(original))
-    assert group.extras == group[1:]
+    assert group.extras == [each for each in group[1:] if each.suffix != ".png"]
     said = {each.path.name: each.differences for each in group.copies}
     assert said["original copy.jpg"] == ("identical",)
     assert said["c-small.jpg"] == ("50% of the size",)
@@ -247,3 +247,43 @@ def test_odd_shapes_and_plain_pictures_are_compared_without_fault(library, scene
         assert {("red99.png", "red50.png"), ("blue99.png", "blue50.png")} <= set(
             map(tuple, groups(photos, similar=similar))
         )
+
+
+def test_small_print_on_a_large_screen_counts(library):
+    def screen(port):
+        image = Image.new("RGB", (3840, 2160), "white")
+        lines = [f"setting {n} = value {n * n}" for n in range(90)] + [f"port = {port}"]
+        ImageDraw.Draw(image).text(
+            (200, 100), "\n".join(lines), "black", ImageFont.load_default(14)
+        )
+        return save(image, "PNG", compress_level=1)
+
+    assert groups(library({"a.png": screen(8080), "b.png": screen(8090)})) == []
+
+
+def test_a_copy_too_small_to_read_is_in_doubt(library):
+    assert groups(library({"a.png": bill("1,368.00"), "b.jpg": bill("1,388.00").reduce(4)})) == []
+
+
+def test_what_may_be_the_original_is_never_extra(library, scenes):
+    files = {
+        "0.jpg": save(scenes[0], "JPEG", exif=exif(), quality=90),
+        "0-enlarged.jpg": scenes[0].resize((720, 480)),
+        "1.jpg": scenes[1],
+        "1-darker.jpg": save(scenes[1].point(lambda x: 0.85 * x), "JPEG", quality=98),
+        "2.jpg": scenes[2],
+        "2-worked-on.jpg": scenes[2],
+        "2-worked-on.xmp": makers.xmp(),
+        "3.jpg": scenes[3],
+        "3-mirrored.jpg": save(
+            scenes[3].transpose(Image.Transpose.FLIP_LEFT_RIGHT), "JPEG", quality=98
+        ),
+    }
+    found = library(files).duplicates()
+    assert [[x.role for x in group.copies] for group in found] == [
+        ["best", "tagged"],
+        ["best", "edit"],
+        ["best", "extra"],
+        ["best", "edit"],
+    ]
+    assert found[2].extras[0].name == "2.jpg"

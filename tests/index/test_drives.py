@@ -43,6 +43,7 @@ def test_another_drive_in_a_sub_folders_place_is_held(
     assert counts(photos.update()) == {"held": 4, "unchanged": 8} | (
         {} if is_mount else {"added": 5}
     )
+    assert photos.update().held == 4
     shutil.rmtree(folder / "cat")
     (tmp_path / "away").rename(folder / "cat")
     assert photos.update().held == 0
@@ -179,11 +180,17 @@ def test_a_resumed_update_counts_on_from_what_was_done(folder, home, backend, mo
 
 
 def test_a_command_searches_what_fitted_on_the_disk(folder, home, backend, monkeypatch, capsys):
-    sizes = iter([200_000])
-    monkeypatch.setattr(
-        shutil, "disk_usage", lambda _: SimpleNamespace(total=0, free=next(sizes, 0))
-    )
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(total=0, free=200_000))
     assert main(["search", str(folder), str(folder / "cat/0.jpg"), "-k", "1"]) == 0
     found, said = capsys.readouterr()
     assert (len(found.splitlines()), "nearly full" in said) == (1, True)
     assert 0 < cbir.Collection(folder).count() < 12
+
+
+def test_a_second_card_with_the_same_names_is_another_drive(photos, folder, tmp_path):
+    paths = photos.paths
+    folder.rename(tmp_path / "away")
+    for number, path in enumerate(paths):
+        put(path, photo("grass", number))
+    with pytest.raises(cbir.CbirError, match="another drive"):
+        photos.update()

@@ -6,7 +6,7 @@ import pytest
 
 import cbir
 from cbir.tagging import Tagger
-from folders import edited, names, photo, put, ranking
+from folders import edited, names, photo, put, ranking, with_comment
 
 
 @pytest.fixture
@@ -115,3 +115,37 @@ def test_a_search_that_came_unasked_gives_up_its_name_once(marked, tmp_path):
     assert (marks(copy), marks(copy, "cats (photos)")) == ([[], []], marks(marked))
     with pytest.raises(cbir.CbirError, match="Another saved search"):
         copy.search(copy.paths[0]).save("cats (photos)")
+
+
+def test_a_correction_outlives_new_tags(marked, tmp_path):
+    copy, _ = indexed(shutil.copytree(marked.root, tmp_path / "copy"))
+    search = copy.saved("cats")
+    search.mark(irrelevant="cat/1.jpg")
+    search.save("cats")
+    put(copy.root / "cat/1.jpg", with_comment(photo("cat", 1)))
+    copy.update()
+    assert marks(copy)[0] == []
+
+
+def test_pictures_that_return_bring_what_was_said_of_them_meanwhile(photos, tmp_path):
+    shutil.move(photos.root / "cat", tmp_path / "away")
+    photos.update()
+    away, _ = indexed(tmp_path / "away")
+    search = away.search(away.paths[0])
+    search.mark(away.paths[1])
+    search.save("cats")
+    shutil.move(away.root, photos.root / "cat")
+    assert (photos.update().adopted, marks(photos)) == (["cats"], [["cat/1.jpg"], []])
+
+
+def test_copies_that_went_their_own_ways_are_not_blended(marked, tmp_path):
+    other, _ = indexed(shutil.copytree(marked.root, tmp_path / "second"))
+    for photos, change in (
+        (marked, {"relevant": "cat/2.jpg"}),
+        (other, {"irrelevant": "cat/1.jpg"}),
+    ):
+        search = photos.saved("cats")
+        search.mark(**change)
+        search.save("cats")
+    third, _ = indexed(shutil.copytree(marked.root, tmp_path / "third"))
+    assert (marks(third), marks(third, "cats (second)")) == (marks(marked), marks(other))

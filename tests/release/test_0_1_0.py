@@ -115,3 +115,14 @@ def test_rankings_are_those_of_the_release(photos, reference):
     assert_ranks_as(photos, search, reference["first"])
     search.mark(["cat/1.jpg", "cat/2.jpg"], ["coffee/0.jpg", "rocket/0.jpg"])
     assert_ranks_as(photos, search, reference["marked"])
+
+
+def test_a_copy_takes_the_marks_and_leaves_the_releases_index_as_it_was(tmp_path, home, backend):
+    stored = gzip.decompress((RELEASE / "index.sqlite.gz").read_bytes())
+    file = put(home / "indexes/old/index.sqlite", stored)
+    # With other names, so that it is not taken for the library after a move.
+    fill(tmp_path / "copy/all", 8)
+    copy = cbir.Collection(tmp_path / "copy")
+    assert "cats" in copy.update().adopted
+    assert names(copy, copy.saved("cats").relevant) == ["all/cat/1.jpg"]
+    assert file.read_bytes() == stored

@@ -142,8 +142,16 @@ def pass_over(sql: Connection, folder: bytes) -> None:
     )
 
 
-def refilled_folders(sql: Connection, least: int) -> list[bytes]:
-    """The sub-folders that lost every one of their files, none by a move, and have new ones."""
+def is_still_away(sql: Connection, folder: bytes, path: bytes) -> bool:
+    has_others = one(sql, "SELECT 1 FROM found WHERE path > ? AND path < ?", *files.bounds(folder))
+    return bool(has_others and one(sql, "SELECT 1 FROM vanished WHERE path = ?", path))
+
+
+def refilled_folders(sql: Connection, least: int) -> dict[bytes, bytes]:
+    """The sub-folders that lost all their files, none by a move, and have new ones.
+
+    Each comes with one of the lost paths.
+    """
     paths = [path for (path,) in sql.execute("SELECT path FROM vanished")]
     parents = {path.rpartition(b"/")[0] for path in paths} - {b""}
     folders = {x.rsplit(b"/", up)[0] for x in parents for up in range(x.count(b"/") + 1)}
@@ -152,23 +160,23 @@ def refilled_folders(sql: Connection, least: int) -> list[bytes]:
         query = f"SELECT count(*) FROM {table} WHERE {column} > ? AND {column} < ?"
         return one(sql, query, *files.bounds(folder))
 
-    def is_converted(folder: bytes) -> bool:
-        """Whether a lost file is there under another suffix."""
-        below = "WHERE path > ? AND path < ?"
-        stem = one(sql, f"SELECT path FROM vanished {below}", *files.bounds(folder)).rpartition(
-            b"."
-        )[0]
-        return bool(one(sql, f"SELECT 1 FROM added {below}", stem + b".", stem + b"/"))
+    def first_lost(folder: bytes) -> bytes:
+        query = "SELECT path FROM vanished WHERE path > ? AND path < ?"
+        return one(sql, query, *files.bounds(folder))
 
-    return [
-        each
+    def is_converted(folder: bytes) -> bool:
+        stem, query = first_lost(folder).rpartition(b".")[0], "SELECT 1 FROM added"
+        return bool(one(sql, f"{query} WHERE path > ? AND path < ?", stem + b".", stem + b"/"))
+
+    return {
+        each: first_lost(each)
         for each in folders
         if (gone := count("vanished", each)) >= least
         and (new := count("added", each))
         and count("files", each) == gone + new
         and not count("moves", each, "origin")
         and not is_converted(each)
-    ]
+    }
 
 
 def skip(sql: Connection, path: bytes, stamp: str | None, reason: str) -> None:

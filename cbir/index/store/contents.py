@@ -120,6 +120,16 @@ def note_arrival(sql: Connection, number: int) -> None:
     )
 
 
+def note_newcomer(sql: Connection, number: int) -> None:
+    """Call it before a file is linked. A picture without one may bring labels from elsewhere."""
+    sql.execute(
+        "INSERT OR IGNORE INTO newcomers SELECT picture FROM contents AS new WHERE id = ?"
+        " AND NOT EXISTS (SELECT 1 FROM contents JOIN files ON content = id"
+        " WHERE picture = new.picture)",
+        (number,),
+    )
+
+
 def last_arrival(sql: Connection) -> int:
     return one(sql, "SELECT max(number) FROM arrivals") or 0
 

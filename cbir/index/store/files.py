@@ -26,11 +26,12 @@ def dates(sql: Connection) -> dict[bytes, str]:
 
 
 def paths_of(sql: Connection, content: int) -> list[bytes]:
-    return [path for path, _ in stamps_of(sql, content)]
+    return [path for path, *_ in holders(sql, content)]
 
 
-def stamps_of(sql: Connection, content: int) -> list[tuple[bytes, str]]:
-    return sql.execute("SELECT path, stamp FROM files WHERE content = ?", (content,)).fetchall()
+def holders(sql: Connection, content: int) -> list[Entry]:
+    rows = sql.execute("SELECT path, stamp, sidecars FROM files WHERE content = ?", (content,))
+    return list(map(Entry._make, rows))
 
 
 def below(sql: Connection, folder: bytes, limit: int) -> list[tuple[bytes, int]]:

@@ -103,7 +103,6 @@ MIGRATIONS: list[list[str | Callable[[Connection], None]]] = [
             pixel_hash BLOB NOT NULL,
             side INTEGER NOT NULL,
             PRIMARY KEY (id, pixel_hash)) WITHOUT ROWID""",
-        # Labels come from other indexes only for the pictures that arrive from now on.
-        "REPLACE INTO settings SELECT 'adopted up to', ifnull(max(id), 0) FROM contents",
+        "CREATE TABLE newcomers (picture BLOB PRIMARY KEY) WITHOUT ROWID",
     ],
 ]

@@ -40,6 +40,8 @@ async function start(root, { script, data, collection }, signal) {
   guardInput(root, signal);
   repairFrame(signal);
   const [{ show }] = await Promise.all([import(`./${script}.js`), follow(signal)]);
+  // The user may have gone on to another view meanwhile.
+  if (signal.aborted) return;
   const element = h(".screen.stack");
   fill(root, notices(signal), element);
   await show(element, data, signal);
