@@ -8,7 +8,7 @@ from cbir.cli import common
 from cbir.errors import UPDATE, CbirError
 
 if TYPE_CHECKING:
-    from cbir.duplicates.groups import Copy
+    from cbir.duplicates.groups import Copy, Group
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +31,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from cbir.duplicates import finder
-    from cbir.export.lists import LISTS, extra_records
 
     if args.null and not args.extras:
         raise CbirError("Only the extra copies can be listed with NUL. Add --extras.")
@@ -48,20 +47,30 @@ def run(args: argparse.Namespace) -> None:
     known = finder.find(photos.index.catalog(), args.similar)
     if len(groups) < len(known) or not all(each.is_present for each in groups):
         common.note(f"Some files are gone or have changed since the last scan. {UPDATE.command}")
-    extras = extra_records(groups, str)
-    if args.extras and (args.json or args.null):
-        common.write(LISTS["json" if args.json else "nul"](extras))
-    elif args.extras:
-        common.write_lines(each["path"] for each in extras)
-    elif args.json:
+    if args.extras:
+        _write_extras(groups, args)
+        return
+    if args.json:
         common.write_json([[*map(_record, x.copies)] for x in groups] if args.details else groups)
     elif args.details or sys.stdout.isatty():
         common.write_lines(line for x in groups for line in (*map(_line, x.copies), ""))
     else:
         common.write_lines(line for group in groups for line in (*group, ""))
     if not args.json:
-        size = common.size_text(sum(each["bytes"] for each in extras))
-        common.note(f"{len(groups):,} groups, {len(extras):,} extra copies ({size})")
+        files = sum(map(len, groups))
+        common.note(f"{len(groups):,} groups of {files:,} files. --extras lists those that can go.")
+
+
+def _write_extras(groups: list["Group"], args: argparse.Namespace) -> None:
+    from cbir.export.lists import LISTS, extra_records
+
+    extras = extra_records(groups, str)
+    if args.json or args.null:
+        common.write(LISTS["json" if args.json else "nul"](extras))
+    else:
+        common.write_lines(each["path"] for each in extras)
+    size = common.size_text(sum(each["bytes"] for each in extras))
+    common.note(f"{len(extras):,} extra copies, {size}")
 
 
 def _record(copy: "Copy") -> dict[str, object]:

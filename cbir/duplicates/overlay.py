@@ -139,7 +139,7 @@ def _judged(outer: np.ndarray, inner: np.ndarray, matrix: np.ndarray, pose: int)
         return None
     degrees = np.degrees(np.arctan2(matrix[1, 0] - matrix[0, 1], matrix[0, 0] + matrix[1, 1]))
     differs = (cosines < _AGREEING) & (weights > 0.9) & (by_cell(inside.astype(np.float32)) > 0.99)
-    added = ((bb - aa) / (aa + bb + 1e-6))[differs].sum() / max(differs.sum(), 1)
+    added = (bb - aa)[differs].sum() / ((aa + bb)[differs].sum() + 1e-6)
     if abs(degrees) > LEAST_DEGREES:
         # A turn leaves blank corners, which are no news.
         differs = differs[1:-1, 1:-1]

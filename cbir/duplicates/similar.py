@@ -18,7 +18,7 @@ from cbir.labels.distinctions import Distinctions
 _PATIENCE, _HARDLY_ANY = 3000, 0.01
 _WHOLE = 0.93
 # Where two disagree, one has this much more detail if something was written over it.
-_ADDED = 0.1
+_ADDED = 0.25
 _GREY = 0.004
 # Shots within so many seconds whose vectors are so alike are a burst, however much has moved.
 _BURST_SECONDS, _BURST_COSINE = 3, 0.8
@@ -27,7 +27,7 @@ _PIECE = 4096
 
 
 def group(catalog: Catalog, numbers: np.ndarray, runner: Runner) -> tuple[np.ndarray, np.ndarray]:
-    """For each content a label that similar ones share, and how many signs of an edit it shows."""
+    """For each content a label that similar ones share, and how strongly it looks edited."""
     count, sketches = len(numbers), catalog.sketches(numbers)
     edits = np.zeros(count, np.uint8)
     if count < 2:
@@ -52,7 +52,7 @@ def group(catalog: Catalog, numbers: np.ndarray, runner: Runner) -> tuple[np.nda
         if len(lately) == _PATIENCE and sum(lately) < _HARDLY_ANY * _PATIENCE:
             break
     labels = np.array([joined.sets[each] for each in range(count)])
-    return labels, np.bitwise_count(edits) + _is_grey(sketches)
+    return labels, edits + _is_grey(sketches)
 
 
 def differences(catalog: Catalog, best: int, other: int) -> list[str]:
@@ -96,13 +96,14 @@ def _in_words(found: Overlay, is_inner: bool) -> list[str]:
 
 
 def _signs(found: Overlay) -> np.ndarray:
-    """Bits for the outer picture and the inner one: the frame has changed; something is added."""
+    """Bits for the outer picture and the inner one: 2 for a changed frame, 1 for an addition."""
     is_smaller = found.outer_covered < _WHOLE <= found.inner_covered
-    added = found.added_detail
     has_corners = found.inner_covered < _WHOLE <= found.outer_covered
-    outer = (is_smaller and found.is_rest_plain) + 2 * (added < -_ADDED)
-    inner = (is_smaller and not found.is_rest_plain) + 2 * (added > _ADDED)
-    return np.array([outer, inner | has_corners], np.uint8)
+    outer = 2 * (is_smaller and found.is_rest_plain) + (found.added_detail < -_ADDED)
+    inner = 2 * (has_corners or (is_smaller and not found.is_rest_plain)) + (
+        found.added_detail > _ADDED
+    )
+    return np.array([outer, inner], np.uint8)
 
 
 def _check(catalog: Catalog, numbers: np.ndarray, proposal: tuple) -> tuple:

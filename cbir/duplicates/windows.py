@@ -47,7 +47,7 @@ _MARGIN, _CLEAR = 0.02, 0.9
 # among at most so many pictures.
 _POSES, _MOST_TURNED = (0, 3, 6, 7, 1), 20_000
 _KEPT = 3
-_PIECE = 1024
+_PIECE = 640
 # A window is sought in as many cells as this is times the number of pictures.
 _PROBED_PICTURES = 100_000
 

@@ -146,7 +146,14 @@ def difference(first: Planes, second: Planes) -> Difference:
     ]
     contrast = _contrast(red) + _contrast(blue) + 40 * _contrast(level[1])
     colour = _judged(_residual(tints_a, tints_b, terms, rim), contrast, _COLOUR)
-    return Difference(*np.maximum(light, colour).tolist())
+    spread, peak = np.maximum(light, colour).tolist()
+    return Difference(max(spread, _recolouring(tints_a, tints_b, float(a.mean()) + 128)), peak)
+
+
+def _recolouring(a: np.ndarray, b: np.ndarray, lightness: float) -> float:
+    """The change of colour, over what white balance and saturation explain. The fit would hide it."""
+    own, other, change = (cv2.norm(each) / len(each.flat) ** 0.5 for each in (a, b, a - b))
+    return change / (1.5 + 0.03 * lightness + 0.4 * min(own, other))
 
 
 def _warped(plane: np.ndarray, edges: np.ndarray) -> np.ndarray:

@@ -127,7 +127,7 @@ def at_scale(folder: Path, sources: list[Path], count: int) -> None:
                     with suppress(psutil.Error):
                         family = [process, *process.children()]
                         peak = max(peak, sum(each.memory_info().rss for each in family))
-                    time.sleep(0.05)
+                    time.sleep(0.2)
                 took = time.perf_counter() - started
                 output.seek(0)
                 groups = [each.split("\n") for each in output.read().split("\n\n") if each]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from PIL import Image, ImageDraw, ImageFilter, ImageFont
+from PIL import Image, ImageDraw, ImageFilter, ImageFont, ImageOps
 
 import cbir
 from cbir.duplicates import compare, jobs
@@ -287,3 +287,9 @@ def test_what_may_be_the_original_is_never_extra(library, scenes):
         ["best", "edit"],
     ]
     assert found[2].extras[0].name == "2.jpg"
+
+
+def test_a_design_in_another_colour_is_another_picture(scenes):
+    lines = scenes[0].convert("L").filter(ImageFilter.FIND_EDGES)
+    white, purple = (ImageOps.colorize(lines, "black", ink) for ink in ("#888", "#a4f"))
+    assert not pixels.are_same(pixels.of_image(white), pixels.of_image(purple))

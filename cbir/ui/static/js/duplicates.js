@@ -137,7 +137,7 @@ export function show(element, _, signal) {
       [total, marked] = [page.total + gone, page.marked_different];
       return [PAGE, total];
     });
-    await recount();
+    recount();
     if (own !== ticket || signal.aborted) return;
     const isUnfinished = !status.is_indexed || (status.update.phase === "stopped" && !status.update.model);
     const nothing = isSimilar ? "No pictures in this collection are similar." : "No picture is in this collection twice.";
