@@ -151,7 +151,7 @@ def difference(first: Planes, second: Planes) -> Difference:
 
 
 def _recolouring(a: np.ndarray, b: np.ndarray, lightness: float) -> float:
-    """The change of colour, over what white balance and saturation explain. The fit would hide it."""
+    """The change of colour, which the fit hides, over what white balance and saturation explain."""
     own, other, change = (cv2.norm(each) / len(each.flat) ** 0.5 for each in (a, b, a - b))
     return change / (1.5 + 0.03 * lightness + 0.4 * min(own, other))
 

@@ -93,7 +93,8 @@ class Graph:
         step = self.op("Max", step, np.float32(-_GELU_LEAST / _GELU_ZERO_POINT))
         steps = self.op("Reshape", step, np.array([tokens]))
         zero = np.uint8(_GELU_ZERO_POINT)
-        x = self.op("QuantizeLinear", x, steps, np.full(tokens, zero), axis=1)
+        # The same operator as the standard one, which the runtime of older Macs lacks at opset 23.
+        x = self.op("QuantizeLinear", x, steps, np.full(tokens, zero), axis=1, domain=_MICROSOFT)
         weight, scale = quantise_weights(layer.weight)
         x = self.op(
             "MatMulIntegerToFloat", x, weight, np.float32(1), scale, zero, domain=_MICROSOFT
