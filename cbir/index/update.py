@@ -87,8 +87,8 @@ def update(
         report = writer.report
         with transaction(sql):
             spared = absence.settle(sql, scan, writer.unreadable, swapped, report, prune)
-            if setting(sql, "complete") is None:
-                models = sorted({*models, *(x for x in donors.models if _came_along(sql, x))})
+            if not models and setting(sql, "complete") is None:
+                models = sorted(name for name in donors.models if _came_along(sql, name))
                 set_setting(sql, "models", models)
             fingerprints = [each.fingerprint for each in with_models(models)]
             if needs_refit := setting(sql, "needs refit"):

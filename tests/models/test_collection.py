@@ -102,6 +102,9 @@ def test_a_copy_takes_along_a_model_only_if_that_costs_nothing(built_home, backe
     for each, models in ((4, ["dinov2"]), (5, [])):
         copy = cbir.Collection(fill(tmp_path / f"copy{each}", each))
         assert (copy.update().reused, copy.models) == (12, models)
+    chosen = cbir.Collection(fill(tmp_path / "chosen"))
+    chosen.update(model="siglip2")
+    assert chosen.models == ["siglip2"]
 
 
 def test_without_the_runtime_only_models_are_refused(photos, monkeypatch):
