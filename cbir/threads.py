@@ -7,11 +7,14 @@ number, and every interface should give the same answer. Where more cores help, 
 
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from typing import Any, Generic, TypeVar
 
 from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
 
 _lock = threading.Lock()
 _limits = ExitStack()
@@ -40,3 +43,16 @@ def one_blas_thread() -> Iterator[None]:
             _users -= 1
             if not _users:
                 _limits.close()
+
+
+class cached_property(Generic[T]):
+    """As Python 3.12's. In 3.11 all instances share a lock, so two threads can deadlock."""
+
+    def __init__(self, function: Callable[[Any], T]) -> None:
+        self._function, self.__doc__ = function, function.__doc__
+
+    def __get__(self, instance: Any, owner: type | None = None) -> T:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        value = vars(instance)[self._function.__name__] = self._function(instance)
+        return value

@@ -5,7 +5,7 @@ No score depends on the filter, so a filter only leaves pictures out.
 
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 
 import numpy as np
 import xxhash
@@ -26,6 +26,7 @@ from cbir.search import boxes, teaching
 from cbir.search import space as spaces
 from cbir.search.evidence import evidence_of
 from cbir.search.space import SearchSpace
+from cbir.threads import cached_property
 
 # Only the best part of a shortlist is surely ahead of all that was left off it.
 _TRUSTED_SHARE = 1 / 3

@@ -1,6 +1,8 @@
 import io
 import pickle
 import shutil
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import ot
@@ -15,6 +17,7 @@ from cbir.learn import emd
 from cbir.learn.learners import LEARNERS
 from cbir.learn.rankers import RANKERS
 from cbir.learn.selectors import SELECTORS
+from cbir.search import ranking as rankings
 from cbir.svm import CLASSIFIERS
 from folders import edited, names, photo, put
 
@@ -331,3 +334,17 @@ def test_near_copies_are_asked_about_once_nothing_else_is_left(photos, folder):
     search = photos.search(folder / "cat/0.jpg")
     search.mark([path for path in photos.paths if path.parent != folder])
     assert [hit.path.parent for hit in search.suggest(10)] == [folder]
+
+
+def test_two_searches_rank_at_the_same_time(photos, monkeypatch):
+    """Each waits inside its ranking for the other, which a lock between them would prevent."""
+    both, score_pool = threading.Barrier(2, timeout=60), rankings.score_pool
+
+    def waiting(*arguments):
+        both.wait()
+        return score_pool(*arguments)
+
+    searches = [photos.search(path) for path in photos.paths[:2]]
+    monkeypatch.setattr(rankings, "score_pool", waiting)
+    with ThreadPoolExecutor(2) as threads:
+        assert [len(x) for x in threads.map(lambda search: search.results(3), searches)] == [3, 3]
